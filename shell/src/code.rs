@@ -27,10 +27,9 @@ impl Walker {
         };
         let Reading { verdict, files, commands } = reading;
         call.verdict.raise(verdict);
-        if code.is_computed()
-            && (code.text.is_empty() || code.text.starts_with(['$', '`']))
-            && language != Language::Sed
-        {
+        let is_unseen = code.is_computed() && (code.text.is_empty() || code.text.starts_with(['$', '`']));
+        let is_line_range = language == Language::Sed && code.text.ends_with(['p', 'q', 'd']);
+        if is_unseen && !is_line_range {
             call.verdict.raise(Verdict::CHANGES);
         }
         for (file, access) in files {
@@ -51,18 +50,29 @@ impl Walker {
         call.outputs.push(if is_eval { visit(self) } else { self.in_child(visit) });
     }
 
-    /// Judges text that is probably a command. That it does not parse as one is no finding.
+    /// Judges text that is probably a command. It may be prose, so only its paths and grave parts are kept.
     pub fn suspected_shell(&mut self, text: &str) {
+        self.suspected(|walker| walker.source(text, &Stream::default()));
+    }
+
+    /// An unknown program may be a wrapper, as in `vault exec -- command`.
+    pub fn suspected_wrapper(&mut self, args: &[Arg], input: &Stream) {
+        let starts_command =
+            |index: &usize| args[index - 1].text == "--" || LISTS.often_wrapped.contains(&args[*index].text.as_str());
+        if let Some(start) = (1..args.len()).find(starts_command) {
+            self.suspected(|walker| walker.run(&args[start..], input));
+        }
+    }
+
+    fn suspected(&mut self, visit: impl FnOnce(&mut Self) -> Stream) {
         let first = self.findings.parts.len();
-        self.nested(|walker| walker.in_child(|walker| walker.source(text, &Stream::default())));
+        self.nested(|walker| walker.in_child(visit));
         // A walk that ran out of budget has to keep the part that says so.
         if self.spend(0) {
             let found = self.findings.parts.split_off(first);
-            self.findings.parts.extend(found.into_iter().filter(|part| {
-                part.effect == Class::Destructive
-                    || part.controls_harness
-                    || part.reason.ends_with(crate::syntax::TOO_DEEP)
-            }));
+            self.findings
+                .parts
+                .extend(found.into_iter().filter(|part| part.effect == Class::Destructive || part.controls_harness));
         }
     }
 
@@ -102,6 +112,7 @@ impl Walker {
             self.suspected_shell(value.trim_start_matches('!'));
         } else if let Some((name, arguments)) = following.split_first()
             && key.strip_prefix("alias.").is_some_and(|alias| alias.eq_ignore_ascii_case(&name.text))
+            && self.spend(size_of_val(arguments))
         {
             let mut line = value.strip_prefix('!').map_or_else(|| format!("git {value}"), str::to_owned);
             line.extend(arguments.iter().map(|argument| format!(" '{}'", argument.text.replace('\'', r"'\''"))));

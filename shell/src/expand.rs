@@ -127,7 +127,9 @@ impl Walker {
                     let default = operation.trim_start_matches(':').strip_prefix(['-', '=']);
                     default.inspect(|default| names.add(default));
                     if default.is_some() || operation.starts_with(['[', '?']) || operation.starts_with(":?") {
-                        self.variables.get(name).into_iter().flatten().for_each(|value| names.add_value(value));
+                        let values = self.variables.get(name).map_or(&[][..], Vec::as_slice);
+                        values.iter().for_each(|value| names.add_value(value));
+                        self.spend(size_of_val(values) * 4);
                     }
                 }
                 Err(names)
@@ -164,6 +166,11 @@ impl Walker {
 
     pub fn assign(&mut self, name: &str, mut values: Vec<Arg>) {
         self.judge_setting(name, &values);
+        // Arithmetic on such a value runs the command in the subscript.
+        if values.iter().any(|value| !value.is_computed() && (value.text.contains("[$(") || value.text.contains("[`")))
+        {
+            self.give_up(name, "holds a command that arithmetic would run");
+        }
         values.iter_mut().for_each(|value| value.origin = value.origin.max(Origin::Variable));
         if let Some(earlier) = self.variables.get(name).filter(|earlier| self.uncertain && **earlier != values) {
             let mut either = Names::default();

@@ -27,7 +27,7 @@ impl Walker {
         while let Some((first, rest)) = args.split_first()
             && split_assignment(&first.text).is_some()
         {
-            // The assignment lasts only for this command.
+            // It lasts only for this command, so an earlier value stays possible.
             if let Some(value) = self.in_child(|walker| walker.assign_word(first)) {
                 self.record(&value, Access::Unknown);
             }
@@ -50,7 +50,7 @@ impl Walker {
             listed: Names::default(),
             has_code: false,
         };
-        let outer = self.scope.clone();
+        let outer = self.saved_scope();
         let options = self.identify(&mut call);
         self.follow_arguments(&mut call, &options);
         if !call.profile.has(Trait::SameShell) {
@@ -63,7 +63,7 @@ impl Walker {
         part.wrapper = call.profile.has(Trait::Wrapper) && runs_others && part.effect == Class::ReadOnly;
         part.controls_harness = call.profile.has(Trait::ControlsHarness);
         self.findings.parts.insert(position, part);
-        output(call, &options)
+        output(call)
     }
 
     /// What the way a program is named says, whichever program it is.
@@ -86,6 +86,9 @@ impl Walker {
     /// Finds the program's entry, going down through its subcommands, and sorts the arguments by it.
     fn identify(&mut self, call: &mut Invocation) -> Options {
         let mut command = Command::program(call.args[0].text.rsplit('/').next().unwrap_or_default());
+        if command.is_none() {
+            self.suspected_wrapper(call.args, call.input);
+        }
         let mut args = &call.args[1..];
         loop {
             let entries = command.as_ref().map(Command::entries).unwrap_or_default();
@@ -93,7 +96,8 @@ impl Walker {
             let mut subcommand = None;
             if let Some(command) = command.as_ref().filter(|command| command.has_subcommands()) {
                 parser.read_flags();
-                subcommand = parser.rest.first().and_then(|word| command.subcommand(&word.text));
+                let word = parser.rest.first().filter(|_| parser.options.separator.is_none());
+                subcommand = word.and_then(|word| command.subcommand(&word.text));
             }
             let rest = parser.rest;
             let options = if subcommand.is_some() { parser.options } else { parser.finish() };
@@ -119,9 +123,10 @@ impl Walker {
     }
 }
 
-fn output(mut call: Invocation, options: &Options) -> Stream {
+fn output(mut call: Invocation) -> Stream {
     if call.profile.has(Trait::Prints) {
-        let printed = Arg::joined(&options.operands);
+        let flags = call.args[1..].iter().take_while(|arg| matches!(arg.text.as_str(), "-n" | "-e" | "-ne" | "-en"));
+        let printed = Arg::joined(&call.args[1 + flags.count()..]);
         let text = printed.text.replace("\\n", "\n");
         let stream = Stream::of(Source::Pipe, &printed.with_text(&text));
         return Stream { exact: stream.exact && !printed.text.contains(['%', '\\']), ..stream };

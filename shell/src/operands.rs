@@ -4,10 +4,11 @@ use crate::catalog::{Language, Role, Trait};
 use crate::findings::Verdict;
 use crate::invoke::Invocation;
 use crate::options::Options;
-use crate::paths::Usage;
-use crate::value::{Arg, Names, Origin, Stream};
+use crate::paths::{Usage, is_stream};
+use crate::sensitive::names_secrets;
+use crate::value::{Arg, Origin, Stream};
 use crate::walk::Walker;
-use crate::{Access, Class};
+use crate::{Access, Class, is_sensitive};
 
 impl Walker {
     pub fn follow_arguments(&mut self, call: &mut Invocation, options: &Options) {
@@ -18,6 +19,8 @@ impl Walker {
         // Code and `-exec` commands use these, though they may be written before them.
         self.set_parameters(with_role(Role::Parameter).cloned().collect());
         with_role(Role::Select).for_each(|pattern| call.listed.add_value(pattern));
+        let contents = with_role(Role::Name).map(|directory| format!("{}/*", directory.text.trim_end_matches('/')));
+        contents.filter(|all| names_secrets(all, true, false)).for_each(|all| call.listed.add(&all));
         if call.profile.has(Trait::Feeds) {
             self.scope.placeholder = Some(Arg::computed("{}", call.input.names.clone()));
         }
@@ -40,7 +43,9 @@ impl Walker {
         if call.profile.has(Trait::GoesBack) {
             self.change_directory(&Arg::literal("-"));
         }
-        if call.profile.has(Trait::CodeOnInput) && !call.has_code {
+        // Some database clients run both their arguments and their input.
+        let has_more_sql = call.profile.language == Some(Language::Sql) && call.input.text.is_some();
+        if call.profile.has(Trait::CodeOnInput) && (!call.has_code || has_more_sql) {
             self.code_on_input(call);
         }
     }
@@ -68,6 +73,10 @@ impl Walker {
             Role::Filter if value.text.starts_with('!') => {}
             Role::Filter => self.use_file(call, &Arg { glob: true, ..value.clone() }, Access::Read),
             Role::Select => call.listed.add_value(value),
+            Role::Pattern => {
+                let plain = value.text.replace(['\\', '^', '$', '(', ')'], "");
+                plain.split('|').filter(|name| is_sensitive(name)).for_each(|name| call.listed.add(name));
+            }
             Role::Upload => {
                 if let Some(file) = uploaded_file(&value.text) {
                     self.record(&value.with_text(file), Access::Read);
@@ -81,6 +90,7 @@ impl Walker {
             Role::Placeholder => self.scope.placeholder = Some(Arg::computed(&value.text, call.input.names.clone())),
             Role::Code => self.code(call, call.profile.language.unwrap_or(Language::Foreign), value),
             Role::Shell => self.code(call, Language::Shell, value),
+            Role::Tail => values.iter().for_each(|value| self.record(value, Access::Unknown)),
             Role::Script => self.script_file(call, values),
             Role::Command => self.inner_command(call, values),
             Role::CommandLine => self.command_line(call, values),
@@ -96,19 +106,12 @@ impl Walker {
         let mut usage = Usage::from(access);
         usage.recursive = access == Access::Read && call.profile.has(Trait::Recursive);
         usage.embedded |= call.profile.has(Trait::EmbeddedPaths);
-        let recorded = self.findings.paths.len();
-        // The names that `<(ls)` prints are its contents, not files that are opened.
-        if !file.text.starts_with("<(") {
-            self.record(file, usage);
+        self.record(file, usage);
+        if access == Access::Exists {
+            call.listed.add_value(file);
         }
-        match access {
-            Access::Exists => call.listed.add_value(file),
-            Access::Write
-                if self.findings.paths.len() > recorded || file.is_computed() || self.scope.placeholder.is_some() =>
-            {
-                call.verdict.raise(Verdict::WRITES);
-            }
-            Access::Read | Access::Write | Access::Unknown => {}
+        if access == Access::Write && !is_stream(file) {
+            call.verdict.raise(Verdict::WRITES);
         }
     }
 
@@ -126,14 +129,14 @@ impl Walker {
         let script = &words[0];
         if matches!(script.text.as_str(), "-" | "/dev/stdin") {
             self.code_on_input(call);
-        } else if script.text.starts_with("<(") {
+        } else if script.is_process() {
             call.verdict.raise(Verdict::opaque("runs code that another command prints"));
         } else {
             call.verdict.raise(Verdict::ordinary("runs a script"));
             self.record(script, Access::Read);
         }
         call.has_code = true;
-        words[1..].iter().for_each(|argument| self.record(argument, Access::Unknown));
+        self.follow(call, Role::Tail, &words[1..]);
     }
 
     fn inner_command(&mut self, call: &mut Invocation, words: &[Arg]) {
@@ -164,7 +167,7 @@ impl Walker {
         if command.is_empty() {
             return files.for_each(|line| self.code(call, Language::Shell, line));
         }
-        let mut names: Names = call.input.names.clone();
+        let mut names = call.input.names.clone();
         files.for_each(|file| names.add_value(file));
         self.scope.placeholder = Some(Arg::computed("{}", names));
         let mut line = Arg::joined(command);

@@ -90,7 +90,7 @@ impl<'e, 'a> Parser<'e, 'a> {
             let is_bundle = is_first && self.profile.has(Trait::Bundled);
             let is_keyed = self.profile.has(Trait::KeyValue) && text.contains('=');
             let is_flag = is_dashed || is_bundle || is_keyed || self.role(text).is_some();
-            if !is_flag || self.options.separator.is_some() || self.profile.has(Trait::NoFlags) {
+            if !is_flag || self.options.separator.is_some() {
                 return;
             }
             self.rest = rest;
@@ -121,7 +121,11 @@ impl<'e, 'a> Parser<'e, 'a> {
     }
 
     fn role(&self, name: &str) -> Option<Role> {
-        self.entries.iter().flat_map(|entry| &entry.flags).rfind(|(flag, _)| *flag == name).map(|(_, role)| *role)
+        self.entries
+            .iter()
+            .flat_map(|entry| &entry.flags)
+            .rfind(|(flag, _)| wildcard::matches(flag, name))
+            .map(|(_, role)| *role)
     }
 
     fn known_flags(&self) -> impl Iterator<Item = &'static str> {
@@ -130,7 +134,7 @@ impl<'e, 'a> Parser<'e, 'a> {
 
     /// Whether a word such as `-cmd` or `+o` is one flag rather than a cluster.
     fn is_whole_flag(&self, name: &str) -> bool {
-        (name.len() > 2 || name.starts_with('+')) && self.known_flags().any(|flag| flag == name)
+        name.starts_with('+') || name.len() > 2 && self.known_flags().any(|flag| flag == name)
     }
 
     fn unabbreviated<'n>(&self, name: &'n str) -> &'n str {
@@ -158,7 +162,7 @@ impl<'e, 'a> Parser<'e, 'a> {
         let mut role = self.role(name);
         let wanted: usize = match role {
             // The flag may be a switch after all, so only a plain word is taken for its value.
-            None if takes_text() && (self.entries.is_empty() || attached.is_some()) => {
+            None if takes_text() && (self.profile.operands.is_none() || attached.is_some()) => {
                 role = Some(Role::Text);
                 self.rest.first().is_some_and(|next| !next.text.starts_with('-')).into()
             }
@@ -170,9 +174,9 @@ impl<'e, 'a> Parser<'e, 'a> {
             Some(_) => 1,
         };
         let (taken, rest) = self.rest.split_at(wanted.saturating_sub(attached.iter().len()).min(self.rest.len()));
-        self.rest = rest;
-        let is_negated = self.options.flags.last().is_some_and(|flag| flag.name == "-not")
-            || self.options.operands.pop_if(|operand| role == Some(Role::Select) && operand.text == "!").is_some();
+        let terminator = usize::from(role == Some(Role::Exec));
+        self.rest = rest.get(terminator..).unwrap_or_default();
+        let is_negated = self.options.flags.last().is_some_and(|flag| flag.name == "-not" || flag.name == "!");
         if role == Some(Role::Select) && (is_negated || rest.first().is_some_and(|next| next.text == "-prune")) {
             role = Some(Role::Text);
         }

@@ -3,7 +3,7 @@
 use crate::catalog::LISTS;
 use crate::value::Arg;
 use crate::walk::Walker;
-use crate::{Access, PathUse, wildcard};
+use crate::{Access, PathUse, is_sensitive, wildcard};
 
 /// How a command uses a path.
 #[derive(Clone, Copy)]
@@ -29,6 +29,9 @@ fn embedded_paths(word: &str) -> Vec<&str> {
     if word.contains("://") || word.starts_with(":!") || word.starts_with(":^") || word.starts_with(":(exclude") {
         return Vec::new();
     }
+    // What comes before a colon is a host or a revision, unless it looks like a file.
+    let is_prefix = |prefix: &str| !prefix.contains(['/', '.', '=']) && !is_sensitive(prefix);
+    let word = word.split_once(':').filter(|(prefix, _)| is_prefix(prefix)).map_or(word, |(_, path)| path);
     word.split([':', ',', ';'])
         .filter_map(|field| field.rsplit('=').next())
         .map(|p| p.trim_start_matches('@'))
@@ -41,19 +44,25 @@ fn is_prose(word: &str) -> bool {
     name.contains(' ') || word.contains('\n') || word.matches(' ').count() > 2 || LISTS.not_files.contains(&word)
 }
 
+/// Whether an argument names a pipe or a device that stores nothing.
+pub fn is_stream(arg: &Arg) -> bool {
+    arg.text == "-" || arg.is_process() || wildcard::matches_any(&LISTS.streams, &arg.text)
+}
+
 impl Walker {
     pub fn record(&mut self, arg: &Arg, usage: impl Into<Usage>) {
         let usage = usage.into();
-        if usage.access == Access::Unknown && is_prose(&arg.text) {
+        let is_file_named_dash = usage.redirect && arg.text == "-";
+        if (is_stream(arg) && !is_file_named_dash) || (usage.access == Access::Unknown && is_prose(&arg.text)) {
             return;
         }
         let paths = if usage.embedded { embedded_paths(&arg.text) } else { vec![arg.text.as_str()] };
         let mut candidates = arg.candidates.clone();
         for path in paths {
-            match &self.scope.placeholder {
-                Some(placeholder) if path == placeholder.text => candidates.merge(&placeholder.candidates),
-                _ => self.record_path(path, arg.glob, usage),
+            if let Some(placeholder) = self.scope.placeholder.as_ref().filter(|placeholder| placeholder.text == path) {
+                candidates.merge(&placeholder.candidates);
             }
+            self.record_path(path, arg.glob, usage);
         }
         for name in candidates.iter() {
             self.record_path(name, true, usage);
@@ -61,16 +70,12 @@ impl Walker {
     }
 
     fn record_path(&mut self, path: &str, may_be_glob: bool, usage: Usage) {
-        let is_process = path.starts_with("<(") || path.starts_with(">(");
-        if matches!(path, "" | "-") || is_process || wildcard::matches_any(&LISTS.streams, path) {
+        if path.is_empty() || !self.spend(self.scope.directory.text.len() + path.len()) {
             return;
         }
         let glob = (may_be_glob && wildcard::is_pattern(path)) || self.scope.directory.glob;
-        let path = self.resolved(path);
-        if self.spend(path.len()) {
-            let Usage { access, redirect, recursive, .. } = usage;
-            self.findings.paths.push(PathUse { path, access, glob, redirect, recursive });
-        }
+        let Usage { access, redirect, recursive, .. } = usage;
+        self.findings.paths.push(PathUse { path: self.resolved(path), access, glob, redirect, recursive });
     }
 
     fn resolved(&self, path: &str) -> String {
@@ -83,9 +88,8 @@ impl Walker {
     }
 
     pub fn change_directory(&mut self, target: &Arg) {
-        if target.text != "-" {
+        if target.text != "-" && self.spend(self.scope.directory.text.len() + target.text.len()) {
             let text = self.resolved(&target.text);
-            self.spend(text.len());
             self.scope.previous_directory =
                 Arg { text, glob: target.glob || self.scope.directory.glob, ..Arg::default() };
         }

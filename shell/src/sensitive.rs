@@ -1,7 +1,7 @@
 //! Tells from its name whether a file holds secrets.
 
 use crate::catalog::LISTS;
-use crate::wildcard::{matches, matches_any};
+use crate::wildcard::matches;
 
 /// Whether the file at `path` holds secrets, going by whole components and ignoring case.
 pub fn is_sensitive(path: &str) -> bool {
@@ -20,18 +20,18 @@ pub fn names_secrets(path: &str, glob: bool, recursive: bool) -> bool {
         }
     }
     let Some((name, directories)) = components.split_last() else { return false };
-    if matches_any(&LISTS.exempt, name) {
+    let parent = directories.last().copied().unwrap_or_default();
+    if is_listed(&LISTS.exempt, parent, name) {
         return false;
     }
-    let parent = directories.last().copied().unwrap_or_default();
-    is_secret_file(parent, name)
+    is_listed(&LISTS.secret_files, parent, name)
         || directories.iter().any(|directory| LISTS.secret_directories.contains(directory))
         || (recursive && (LISTS.secret_directories.contains(name) || LISTS.key_directories.contains(name)))
         || (glob && aims_at_secrets(parent, name))
 }
 
-fn is_secret_file(parent: &str, name: &str) -> bool {
-    LISTS.secret_files.iter().any(|pattern| match pattern.split_once('/') {
+fn is_listed(list: &[&str], parent: &str, name: &str) -> bool {
+    list.iter().any(|pattern| match pattern.split_once('/') {
         Some((directory, file)) => directory == parent && matches(file, name),
         None => matches(pattern, name),
     })
@@ -50,6 +50,6 @@ fn aims_at_secrets(parent: &str, pattern: &str) -> bool {
     // `*.json` could match a secret too, but says nothing about wanting one.
     let is_specific = !simplified.starts_with('*') && simplified.chars().filter(|c| !"*?".contains(*c)).count() >= 2;
     let is_aimed = is_specific || LISTS.key_directories.contains(&parent);
-    is_secret_file(parent, &simplified.replace('*', ""))
+    is_listed(&LISTS.secret_files, parent, &simplified.replace('*', ""))
         || (is_aimed && LISTS.typical_secrets.iter().any(|name| matches(&simplified, name)))
 }

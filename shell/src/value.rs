@@ -77,6 +77,11 @@ impl Arg {
         self.origin >= Origin::Computed
     }
 
+    /// Whether this is `<(...)` or `>(...)`, whose candidates are its contents rather than its name.
+    pub fn is_process(&self) -> bool {
+        self.is_computed() && (self.text.starts_with("<(") || self.text.starts_with(">("))
+    }
+
     /// Takes on the doubts about a value that went into this one.
     pub fn inherit(&mut self, other: &Self) {
         self.glob |= other.glob;

@@ -16,7 +16,7 @@ use crate::{Access, MAX_BYTES, MAX_DEPTH};
 
 /// Loops, variables and braces multiply text, so the total handled is bounded as well as the input.
 const MAX_WORK: usize = 16 * MAX_BYTES;
-const WORK_PER_STEP: usize = 256;
+const WORK_PER_STEP: usize = 128;
 
 /// The state that a child process cannot change for its parent.
 #[derive(Clone, Default)]
@@ -75,9 +75,14 @@ impl Walker {
         result
     }
 
+    pub fn saved_scope(&mut self) -> Scope {
+        let Scope { directory, previous_directory, placeholder } = &self.scope;
+        self.spend([directory, previous_directory].into_iter().chain(placeholder).map(|arg| arg.text.len()).sum());
+        self.scope.clone()
+    }
+
     pub fn in_child<T>(&mut self, visit: impl FnOnce(&mut Self) -> T) -> T {
-        let outer = self.scope.clone();
-        self.spend(outer.directory.text.len() + outer.previous_directory.text.len());
+        let outer = self.saved_scope();
         let result = self.perhaps(visit);
         self.scope = outer;
         result
@@ -209,10 +214,12 @@ impl Walker {
         }
         let mut outputs = Vec::new();
         for value in values {
+            if !self.spend(value.text.len()) {
+                break;
+            }
             self.variables.remove(&name);
             self.assign(&name, vec![value]);
-            outputs
-                .push(self.nested(|walker| walker.perhaps(|walker| walker.lists(script, [&clause.body.list], input))));
+            outputs.push(self.perhaps(|walker| walker.lists(script, [&clause.body.list], input)));
         }
         Stream { exact: false, ..Stream::concatenated(outputs) }
     }
@@ -257,9 +264,7 @@ impl Walker {
                 return self.give_up("<", MALFORMED);
             }
         };
-        for mut target in self.expand(script.word(&word.value)) {
-            let listed =
-                if target.text.starts_with("<(") { std::mem::take(&mut target.candidates) } else { Names::default() };
+        for target in self.expand(script.word(&word.value)) {
             if duplicates && target.text.bytes().all(|byte| byte.is_ascii_digit() || byte == b'-') {
                 continue;
             }
@@ -267,8 +272,11 @@ impl Walker {
             if target.text.starts_with("/dev/tcp/") || target.text.starts_with("/dev/udp/") {
                 self.findings.parts.push(Verdict::ordinary("opens a connection").part(vec![target.text]));
             } else if access == Access::Read && matches!(redirect, IoRedirect::File(None | Some(0), ..)) {
-                let source = if target.text.starts_with("<(") { Source::Pipe } else { Source::File };
-                *input = Stream { source, names: listed, ..Stream::default() };
+                *input = if target.is_process() {
+                    Stream { source: Source::Pipe, names: target.candidates, ..Stream::default() }
+                } else {
+                    Stream { source: Source::File, ..Stream::default() }
+                };
             }
         }
     }

@@ -39,7 +39,10 @@ fn passes(test: &str, facts: &Facts) -> bool {
         ("-", _) => match test.split_once('=') {
             Some((name, pattern)) => flags.iter().any(|flag| {
                 flag.name == name
-                    && flag.values.iter().any(|value| wildcard::matches(pattern, &value.text.to_ascii_lowercase()))
+                    && flag
+                        .values
+                        .first()
+                        .is_some_and(|value| wildcard::matches(pattern, &value.text.to_ascii_lowercase()))
             }),
             None => flags.iter().any(|flag| wildcard::matches(test, &flag.name)),
         },

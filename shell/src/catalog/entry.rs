@@ -20,6 +20,7 @@ pub enum Role {
     NamedFile,
     /// A flag that takes every word up to the next flag as text.
     Rest,
+    /// A file whose contents are not touched.
     Name,
     Read,
     Write,
@@ -28,14 +29,18 @@ pub enum Role {
     Filter,
     /// A pattern for the names that are printed.
     Select,
+    /// A regular expression that picks lines, which may be file names, from standard input.
+    Pattern,
     /// Text, or a file that is read if it follows `@`.
     Upload,
+    /// The directory to work in.
     Directory,
     /// The name of a variable that is set from standard input.
     Variable,
     Assignment,
     /// `$0`, `$1` and so on, for the code.
     Parameter,
+    /// The word that is replaced with each name from standard input.
     Placeholder,
     /// Code in the entry's language.
     Code,
@@ -44,6 +49,8 @@ pub enum Role {
     GitSetting,
     /// A file of code; the words after it are its arguments.
     Script,
+    /// With the words after it, arguments of unknown use.
+    Tail,
     /// With the words after it, a command.
     Command,
     /// Joined to the words after it, code for a shell.
@@ -55,7 +62,7 @@ pub enum Role {
 impl Role {
     /// The words after this one are not the program's own.
     pub fn takes_the_rest(self) -> bool {
-        matches!(self, Self::Script | Self::Command | Self::CommandLine)
+        matches!(self, Self::Script | Self::Tail | Self::Command | Self::CommandLine)
     }
 }
 
@@ -76,23 +83,38 @@ pub enum Language {
 #[derive(Clone, Copy, PartialEq, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Trait {
+    /// Long flags may be cut short.
     Abbreviates,
+    /// `-name` is one flag, not a cluster.
     SingleDash,
+    /// The first word is a cluster even without a dash, as for `tar`.
     Bundled,
+    /// `if=x` is the flag `-if`, as for `dd`.
     KeyValue,
-    NoFlags,
+    /// It only runs other commands.
     Wrapper,
+    /// What it does, or runs, can change the shell's directory.
     SameShell,
+    /// It hands names from standard input to the command it runs.
     Feeds,
+    /// Its output is its arguments.
     Prints,
+    /// Without arguments, its output is its input.
     Copies,
+    /// It reads everything below the directories it is given.
     Recursive,
+    /// Given nothing to read, it reads the working directory.
     DefaultsToHere,
+    /// What it would read, it only lists.
     NamesOnly,
+    /// Paths may follow a host or revision and a colon.
     EmbeddedPaths,
+    /// Given no other code, it runs standard input.
     CodeOnInput,
     ControlsHarness,
+    /// It changes to the home directory.
     GoesHome,
+    /// It changes to the previous directory.
     GoesBack,
 }
 

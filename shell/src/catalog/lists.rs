@@ -31,6 +31,7 @@ lists![
     disks,
     system_directories,
     text_flags,
+    often_wrapped,
     command_variables,
     steering_variables,
     harmless_settings,
@@ -44,6 +45,7 @@ lists![
     script_spawns,
     script_queries,
     script_file_calls,
+    script_text_calls,
 ];
 
 fn words(sections: &[(&str, &'static str)], name: &str) -> Vec<&'static str> {

@@ -1,6 +1,6 @@
 //! Finds the parts of an awk program that reach beyond standard output: `system`, pipes and redirects.
 
-use super::{Reading, split_escaped, split_line, split_token};
+use super::{Reading, split_escaped, split_line, split_regex, split_token};
 use crate::Access;
 use crate::findings::Verdict;
 
@@ -26,7 +26,7 @@ pub fn read(mut program: &str) -> Reading {
                     _ => strings.push(string),
                 }
             }
-            "/" if !follows_value => rest = split_escaped(rest, "/").1,
+            "/" if !follows_value => rest = split_regex(rest, "/").1,
             "#" => (token, rest) = (previous, split_line(rest).1),
             "\\" => (token, rest) = (previous, rest.strip_prefix('\n').unwrap_or(rest)),
             " " | "\t" => token = previous,

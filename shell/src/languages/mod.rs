@@ -45,6 +45,38 @@ fn split_escaped<'a>(text: &'a str, closer: &str) -> (&'a str, &'a str) {
     (text, "")
 }
 
+/// As [`split_escaped`], but a closer inside `[...]` does not count.
+fn split_regex<'a>(text: &'a str, closer: &str) -> (&'a str, &'a str) {
+    let mut rest = text;
+    while !rest.is_empty() {
+        if let Some(after) = rest.strip_prefix(closer) {
+            return (&text[..text.len() - rest.len()], after);
+        }
+        rest = match split_char(rest) {
+            ("\\", rest) => split_char(rest).1,
+            ("[", rest) => after_brackets(rest),
+            (_, rest) => rest,
+        };
+    }
+    (text, "")
+}
+
+fn after_brackets(text: &str) -> &str {
+    let text = text.strip_prefix('^').unwrap_or(text);
+    let mut rest = text.strip_prefix(']').unwrap_or(text);
+    loop {
+        rest = match split_char(rest) {
+            ("]" | "", rest) => return rest,
+            ("[", class) if class.starts_with(':') => split_escaped(class, "]").1,
+            (_, rest) => rest,
+        };
+    }
+}
+
+fn split_char(text: &str) -> (&str, &str) {
+    text.split_at(text.chars().next().map_or(0, char::len_utf8))
+}
+
 fn split_line(text: &str) -> (&str, &str) {
     text.split_once('\n').unwrap_or((text, ""))
 }
@@ -52,5 +84,5 @@ fn split_line(text: &str) -> (&str, &str) {
 /// Splits off a run of name characters, or else one character.
 fn split_token(text: &str) -> (&str, &str) {
     let name = text.find(|c| !crate::syntax::is_name_char(c)).unwrap_or(text.len());
-    text.split_at(name.max(text.chars().next().map_or(0, char::len_utf8)))
+    if name == 0 { split_char(text) } else { text.split_at(name) }
 }

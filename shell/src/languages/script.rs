@@ -69,8 +69,15 @@ pub fn read(code: &str) -> Reading {
         tokens.iter().any(|token| matches!(token, Token::Code(name) if LISTS.script_file_calls.contains(name)));
     // Calls can nest, and a string must be followed only once for the cost to stay linear.
     let mut followed_up_to = code.as_ptr();
+    // For each open parenthesis, whether it belongs to a call that only handles text.
+    let mut in_text_call = Vec::new();
     for (index, token) in tokens.iter().enumerate() {
         match *token {
+            Token::Code("(") => in_text_call
+                .push(matches!(tokens[..index], [.., Token::Code(name)] if LISTS.script_text_calls.contains(&name))),
+            Token::Code(")") => drop(in_text_call.pop()),
+            Token::String(_) if in_text_call.last() == Some(&true) => {}
+            Token::String(_) if matches!(tokens.get(index + 1), Some(Token::Code("in" | "not"))) => {}
             Token::String(text) if opens_files && text.contains(['.', '/']) => reading.opens(text, Access::Unknown),
             Token::Code(name) if deletes_in_bulk(name, &tokens[index..]) => {
                 reading.verdict.raise(Verdict::destructive("runs code that deletes in bulk"));

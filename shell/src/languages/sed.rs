@@ -1,12 +1,8 @@
 //! Finds the sed commands that reach beyond standard output: `r`, `w` and `e`.
 
-use super::{Reading, split_escaped, split_line, split_token};
+use super::{Reading, split_char, split_escaped, split_line, split_regex, split_token};
 use crate::Access;
 use crate::findings::Verdict;
-
-fn split_char(text: &str) -> (&str, &str) {
-    text.split_at(text.chars().next().map_or(0, char::len_utf8))
-}
 
 /// Skips `$name`, `${...}` or `$(...)` that the shell would have replaced, most likely with a line number.
 fn after_dollar(text: &str) -> &str {
@@ -26,14 +22,14 @@ pub fn read(mut script: &str) -> Reading {
         let (command, rest) = split_char(script);
         script = match command {
             "$" => after_dollar(rest),
-            "/" => split_escaped(rest, "/").1,
+            "/" => split_regex(rest, "/").1,
             "\\" => {
                 let (delimiter, rest) = split_char(rest);
-                split_escaped(rest, delimiter).1
+                split_regex(rest, delimiter).1
             }
             "s" | "y" => {
                 let (delimiter, rest) = split_char(rest);
-                let (replacement, rest) = split_escaped(split_escaped(rest, delimiter).1, delimiter);
+                let (replacement, rest) = split_escaped(split_regex(rest, delimiter).1, delimiter);
                 let after_flags = rest.trim_start_matches(|c: char| c.is_ascii_digit() || "gpiImMe".contains(c));
                 if rest[..rest.len() - after_flags.len()].contains('e') {
                     reading.runs(replacement);

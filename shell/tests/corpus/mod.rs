@@ -2,7 +2,11 @@
 
 use reins_shell::Class;
 
-const FILES: [&str; 1] = [include_str!("../cases/features.txt")];
+const FILES: [&str; 3] = [
+    include_str!("../cases/corners.txt"),
+    include_str!("../cases/features.txt"),
+    include_str!("../cases/everyday.txt"),
+];
 
 /// A file has a `== class` line above each group of commands, one to a line, with `⏎` for a line break.
 pub fn cases() -> Vec<(Class, String)> {

@@ -1,0 +1,156 @@
+//! Announces facts in one order and drops none: each is stored first, and readers follow the store.
+
+use std::collections::VecDeque;
+
+use jiff::Timestamp;
+use rusqlite::Connection;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+use crate::clock::Clock;
+use crate::store::{Json, Store};
+use crate::{AgentId, ModelId, Result, SessionId, Usage};
+
+/// A fact's place in the order. Zero comes before them all.
+pub type Seq = i64;
+
+/// Stored as JSON: a released variant or field is never renamed.
+#[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
+#[serde(tag = "fact", rename_all = "snake_case")]
+#[non_exhaustive]
+pub enum Fact {
+    WorkerStarted {
+        agent: AgentId,
+        kind: String,
+        label: String,
+    },
+    WorkerEnded {
+        agent: AgentId,
+        state: String,
+        reason: Option<String>,
+    },
+    Spent {
+        agent: AgentId,
+        model: ModelId,
+        usage: Usage,
+    },
+    CallDenied {
+        agent: AgentId,
+        tool: String,
+        reason: String,
+    },
+    /// Announced by a newer release.
+    #[serde(other)]
+    Unknown,
+}
+
+#[derive(Clone, Debug, PartialEq)]
+pub struct Event {
+    pub seq: Seq,
+    pub at: Timestamp,
+    pub fact: Fact,
+}
+
+#[derive(Clone)]
+pub struct Bus {
+    pub(crate) store: Store,
+    pub(crate) session: SessionId,
+    clock: Clock,
+    published: watch::Sender<()>,
+}
+
+impl Bus {
+    pub fn new(store: Store, session: SessionId, clock: Clock) -> Self {
+        Self { store, session, clock, published: watch::Sender::new(()) }
+    }
+
+    pub fn publish(&self, fact: &Fact) -> Result<()> {
+        self.publish_with(fact, |_, _| Ok(()))
+    }
+
+    /// Stores `fact` in one transaction with the change that it announces.
+    pub fn publish_with(
+        &self,
+        fact: &Fact,
+        change: impl FnOnce(&Connection, Seq) -> rusqlite::Result<()>,
+    ) -> Result<()> {
+        self.store.transaction(|db| {
+            let mut insert = db.prepare_cached("INSERT INTO facts (session, at_ms, fact) VALUES (?, ?, ?)")?;
+            change(db, insert.insert((&self.session, self.clock.now().as_millisecond(), Json(fact)))?)
+        })?;
+        self.published.send_replace(());
+        Ok(())
+    }
+
+    /// The place of the session's latest fact.
+    pub fn head(&self) -> Result<Seq> {
+        let sql = "SELECT coalesce(max(seq), 0) FROM facts WHERE session = ?";
+        self.store.with(|db| db.prepare_cached(sql)?.query_row([&self.session], |row| row.get(0)))
+    }
+
+    /// Reads the session's facts that come after `seq`, past and future.
+    pub fn read_after(&self, seq: Seq) -> Reader {
+        Reader { bus: self.clone(), published: self.published.subscribe(), after: seq, fetched: VecDeque::new() }
+    }
+}
+
+pub struct Reader {
+    bus: Bus,
+    published: watch::Receiver<()>,
+    after: Seq,
+    fetched: VecDeque<Event>,
+}
+
+impl Reader {
+    /// Waits for the next fact. Safe to cancel.
+    pub async fn next(&mut self) -> Result<Event> {
+        loop {
+            if let Some(event) = self.try_next()? {
+                return Ok(event);
+            }
+            self.published.changed().await.expect("the reader holds the sender");
+        }
+    }
+
+    /// The next fact, if it has been published.
+    pub fn try_next(&mut self) -> Result<Option<Event>> {
+        if self.fetched.is_empty() {
+            let sql = "SELECT seq, at_ms, fact FROM facts WHERE session = ? AND seq > ? ORDER BY seq LIMIT 256";
+            self.fetched = self.bus.store.with(|db| {
+                let mut query = db.prepare_cached(sql)?;
+                let events = query.query_map((&self.bus.session, self.after), |row| {
+                    let (seq, at_ms, Json(fact)) = row.try_into()?;
+                    Ok(Event { seq, at: Timestamp::from_millisecond(at_ms).unwrap_or_default(), fact })
+                })?;
+                events.collect()
+            })?;
+        }
+        Ok(self.fetched.pop_front().inspect(|event| self.after = event.seq))
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    fn ended(n: usize) -> Fact {
+        Fact::WorkerEnded { agent: AgentId(format!("agent-{n}")), state: "done".into(), reason: None }
+    }
+
+    #[tokio::test]
+    async fn a_slow_reader_gets_every_fact_of_its_session_in_order() {
+        let folder = tempfile::tempdir().unwrap();
+        let store = Store::open(folder.path()).unwrap();
+        let [ours, theirs] = ["a", "b"].map(|id| Bus::new(store.clone(), SessionId(id.into()), Clock::default()));
+        let mut reader = ours.read_after(0);
+        for n in 0..600 {
+            ours.publish(&ended(n)).unwrap();
+            theirs.publish(&ended(0)).unwrap();
+        }
+        for n in 0..600 {
+            assert_eq!(reader.next().await.unwrap().fact, ended(n));
+        }
+        let (live, ()) = tokio::join!(reader.next(), async { ours.publish(&ended(600)).unwrap() });
+        assert_eq!(live.unwrap().fact, ended(600));
+    }
+}

@@ -1,0 +1,122 @@
+//! The one gate. Tool calls pass the modules' checks in stage order; requests pass their checks, then the limiter.
+
+mod activity;
+mod request;
+mod retry;
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use tokio::sync::watch;
+
+pub use self::activity::Activity;
+pub use self::request::{Failure, FailureKind, Refusal, Request};
+use crate::bus::Fact;
+use crate::{AgentId, Harness, ToolCall, Verdict};
+
+/// Who is at the gate.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Agent {
+    pub id: AgentId,
+    /// Its `subagent_type`, or `main`.
+    pub kind: String,
+    /// What it works on, for people.
+    pub label: String,
+    /// The only tools it may call. `None` is any.
+    pub tools: Option<Vec<String>>,
+}
+
+impl Agent {
+    pub fn main() -> Self {
+        Self { id: AgentId::main(), kind: "main".into(), label: "the main agent".into(), tools: None }
+    }
+}
+
+/// One agent's place at the gate.
+pub struct Seat {
+    harness: Harness,
+    agent: Agent,
+    activity: watch::Sender<Activity>,
+}
+
+/// Stops the agent's working time until dropped.
+pub struct Waiting<'a>(&'a Seat);
+
+impl Drop for Waiting<'_> {
+    fn drop(&mut self) {
+        self.0.activity.send_modify(|activity| activity.end_wait(self.0.harness.clock().uptime()));
+    }
+}
+
+impl Seat {
+    pub fn new(harness: &Harness, agent: Agent) -> Arc<Self> {
+        let activity = watch::Sender::new(Activity::starting_at(harness.clock().uptime()));
+        Arc::new(Self { harness: harness.clone(), agent, activity })
+    }
+
+    pub fn harness(&self) -> &Harness {
+        &self.harness
+    }
+
+    pub fn agent(&self) -> &Agent {
+        &self.agent
+    }
+
+    pub fn activity(&self) -> Activity {
+        self.activity.borrow().clone()
+    }
+
+    pub async fn check_call(&self, call: &ToolCall) -> Verdict {
+        let Some(reason) = self.objection(call).await else {
+            self.activity.send_if_modified(|activity| {
+                activity.tool_calls += 1;
+                false
+            });
+            return Verdict::Allow;
+        };
+        let fact = Fact::CallDenied { agent: self.agent.id.clone(), tool: call.tool.clone(), reason: reason.clone() };
+        self.harness.warn_once(self.harness.bus().publish(&fact));
+        Verdict::Deny { reason }
+    }
+
+    async fn objection(&self, call: &ToolCall) -> Option<String> {
+        if let Some(tools) = self.agent.tools.as_ref().filter(|tools| !tools.contains(&call.tool)) {
+            return Some(format!("{} agents may use only {}", self.agent.kind, tools.join(", ")));
+        }
+        for module in self.harness.modules() {
+            match module.check_call(self, call).await {
+                Ok(Verdict::Allow) => {}
+                Ok(Verdict::Deny { reason }) => return Some(reason),
+                Err(error) => {
+                    return Some(format!("the {} check failed, so the call was not run: {error}", module.name()));
+                }
+            }
+        }
+        None
+    }
+
+    pub fn call_ended(&self, call_id: &str, succeeded: bool) {
+        self.harness.modules().iter().for_each(|module| module.call_ended(&self.agent, call_id, succeeded));
+    }
+
+    /// For waits that are not the agent's doing: for the limiter, or for the user.
+    #[must_use = "the wait ends when this is dropped"]
+    pub fn wait(&self) -> Waiting<'_> {
+        self.activity.send_modify(|activity| activity.begin_wait(self.harness.clock().uptime()));
+        Waiting(self)
+    }
+
+    /// Resolves once the agent has worked for `time` in all, waits aside.
+    pub async fn worked_for(&self, time: Duration) {
+        let clock = self.harness.clock();
+        let mut activity = self.activity.subscribe();
+        loop {
+            let working = activity.wait_for(|activity| !activity.is_waiting()).await;
+            let worked = working.expect("the seat holds the sender").worked(clock.uptime());
+            match time.checked_sub(worked).filter(|left| !left.is_zero()) {
+                Some(left) => clock.sleep(left).await,
+                None => return,
+            }
+        }
+    }
+}

@@ -1,0 +1,122 @@
+//! A model request's way through the gate, and through its retries.
+
+use std::sync::Arc;
+use std::time::Duration;
+
+use jiff::Timestamp;
+
+use super::Seat;
+use super::retry::{Next, Retries};
+use crate::limiter::{Limits, Permit, Place};
+use crate::{ModelId, Usage};
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq)]
+pub enum FailureKind {
+    /// Too many requests just now.
+    RateLimit,
+    /// The account's quota or credit is spent.
+    Quota,
+    /// A server or network fault, or a silent stream.
+    Transient,
+    /// Sending it again would not help.
+    Lasting,
+}
+
+/// Why a provider did not answer a request.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Failure {
+    pub kind: FailureKind,
+    pub message: String,
+    pub retry_after: Option<Duration>,
+}
+
+/// Why a request will not be sent, or sent again.
+#[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]
+pub enum Refusal {
+    /// A module, such as a budget, said no.
+    #[error("{0}")]
+    Denied(String),
+    /// The provider takes nothing more for now.
+    #[error("{message}")]
+    Quota { message: String, resets_at: Option<Timestamp> },
+    #[error("{0}")]
+    Failed(String),
+}
+
+/// A request that may be sent now. Dropping it frees its slot at the limiter.
+pub struct Request {
+    seat: Arc<Seat>,
+    model: ModelId,
+    permit: Permit,
+    retries: Retries,
+}
+
+impl Seat {
+    /// Waits until a request to `model` may be sent. Safe to cancel.
+    pub async fn request(self: &Arc<Self>, model: ModelId) -> Result<Request, Refusal> {
+        let place = self.harness.limiters().place(self.agent.id.is_main());
+        self.admit(model, place, Retries::default()).await
+    }
+
+    /// Records a request that the host made by itself, such as one that keeps a cache warm.
+    pub fn record(&self, model: &ModelId, usage: Usage) {
+        self.harness.warn_once(self.harness.ledger().record(&self.agent.id, model, usage, false));
+    }
+
+    async fn admit(self: &Arc<Self>, model: ModelId, place: Place, retries: Retries) -> Result<Request, Refusal> {
+        self.check_request(&model)?;
+        let limits = self.harness.warn_once(self.harness.config().get::<Limits>());
+        let waiting = self.wait();
+        let permit = self.harness.limiters().acquire(&model.provider, limits.as_deref(), place).await;
+        drop(waiting);
+        // The budget may have run out while this request queued.
+        self.check_request(&model)?;
+        self.activity.send_modify(|activity| activity.refusal = None);
+        Ok(Request { seat: self.clone(), model, permit, retries })
+    }
+
+    fn check_request(&self, model: &ModelId) -> Result<(), Refusal> {
+        let checked = self.harness.modules().iter().try_for_each(|module| module.check_request(self, model));
+        checked.map_err(|error| self.refuse(Refusal::Denied(error.to_string())))
+    }
+
+    fn refuse(&self, refusal: Refusal) -> Refusal {
+        self.activity.send_modify(|activity| activity.refusal = Some(refusal.clone()));
+        refusal
+    }
+}
+
+impl Request {
+    /// Records how the request went, and frees its slot.
+    pub fn finish(mut self, usage: Usage, failure: Option<&Failure>) {
+        self.record(usage, failure);
+    }
+
+    /// Records a failure, and waits until the request may be sent again, if it should be.
+    pub async fn retry(mut self, usage: Usage, failure: &Failure) -> Result<Self, Refusal> {
+        self.record(usage, Some(failure));
+        let Self { seat, model, permit, mut retries } = self;
+        let clock = seat.harness.clock();
+        let mut place = permit.place();
+        drop(permit);
+        match retries.after(failure, clock.uptime()) {
+            Next::Queue { not_before } => place.not_before = not_before,
+            Next::Pause(pause) => clock.sleep(pause).await,
+            Next::Park { message, reset_in } => {
+                return Err(
+                    seat.refuse(Refusal::Quota { message, resets_at: reset_in.map(|delay| clock.after(delay)) })
+                );
+            }
+            Next::GiveUp(message) => return Err(seat.refuse(Refusal::Failed(message))),
+        }
+        seat.admit(model, place, retries).await
+    }
+
+    fn record(&mut self, usage: Usage, failure: Option<&Failure>) {
+        self.permit.release(failure);
+        if failure.is_none() || usage != Usage::default() {
+            let Seat { harness, agent, .. } = &*self.seat;
+            harness.warn_once(harness.ledger().record(&agent.id, &self.model, usage, failure.is_none()));
+        }
+    }
+}

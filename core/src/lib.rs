@@ -1,0 +1,31 @@
+//! What every reins module builds on. It knows no module, and nothing of Pi's wire format.
+//!
+//! A [`Harness`] joins a set of [`Module`]s to one main [`Session`] and to the [`Host`] that runs its workers.
+//! Each agent acts through a [`Seat`], which is the one gate for its tool calls and model requests.
+
+pub mod bus;
+pub mod clock;
+pub mod config;
+mod error;
+mod gate;
+mod harness;
+pub mod ledger;
+mod limiter;
+mod lock;
+mod model;
+mod module;
+pub mod process;
+mod session;
+pub mod store;
+pub mod text;
+mod tool;
+
+pub use error::{Error, ErrorKind, Result};
+pub use gate::{Activity, Agent, Failure, FailureKind, Refusal, Request, Seat, Waiting};
+pub use harness::{Harness, Setup, StartReason, Work};
+pub use model::{Catalog, ModelChoice, ModelId, ModelInfo, Thinking, Usage};
+pub use module::{CommandSpec, Module, Stage};
+pub use session::{
+    AgentId, Ending, Frontend, History, Host, Level, Reply, Session, SessionId, ShellOutcome, Worker, WorkerSpec,
+};
+pub use tool::{Invocation, ToolCall, ToolOutput, ToolSpec, Verdict};

@@ -1,0 +1,33 @@
+CREATE TABLE facts (
+    seq     INTEGER PRIMARY KEY,
+    session TEXT NOT NULL,
+    at_ms   INTEGER NOT NULL,
+    fact    TEXT NOT NULL
+);
+CREATE INDEX facts_by_session ON facts (session, seq);
+
+-- A row for each model request, under the sequence number of the fact that announced it.
+CREATE TABLE spend (
+    seq         INTEGER PRIMARY KEY,
+    session     TEXT NOT NULL,
+    agent       TEXT NOT NULL,
+    provider    TEXT NOT NULL,
+    model       TEXT NOT NULL,
+    answered    INTEGER NOT NULL,
+    input       INTEGER NOT NULL,
+    output      INTEGER NOT NULL,
+    cache_read  INTEGER NOT NULL,
+    cache_write INTEGER NOT NULL,
+    cost        REAL NOT NULL,
+    -- Whether the main session's own totals include it.
+    credited    INTEGER NOT NULL
+);
+CREATE INDEX spend_by_agent ON spend (session, agent, seq);
+CREATE INDEX spend_to_credit ON spend (session) WHERE NOT credited;
+
+CREATE TABLE session_values (
+    session TEXT NOT NULL,
+    key     TEXT NOT NULL,
+    value   TEXT NOT NULL,
+    PRIMARY KEY (session, key)
+) WITHOUT ROWID;

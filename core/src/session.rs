@@ -1,0 +1,163 @@
+//! The traits through which reins drives agents. The `reins-pi` crate implements them for Pi.
+
+use std::fmt;
+use std::path::{Path, PathBuf};
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{Catalog, ModelChoice, ModelId, Result, Seat, Usage};
+
+macro_rules! id {
+    ($(#[$doc:meta])* $name:ident) => {
+        $(#[$doc])*
+        #[derive(Clone, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize, TS)]
+        pub struct $name(pub String);
+
+        impl fmt::Display for $name {
+            fn fmt(&self, f: &mut fmt::Formatter<'_>) -> fmt::Result {
+                f.pad(&self.0)
+            }
+        }
+    };
+}
+
+id!(
+    /// A main conversation, with everything that it started.
+    SessionId
+);
+id!(
+    /// An agent within a session: `main`, or a worker.
+    AgentId
+);
+
+impl AgentId {
+    const MAIN: &str = "main";
+
+    pub fn main() -> Self {
+        Self(Self::MAIN.into())
+    }
+
+    pub fn is_main(&self) -> bool {
+        self.0 == Self::MAIN
+    }
+}
+
+/// How a run ended.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum Ending {
+    Finished,
+    /// The model reached its output limit in mid-reply.
+    Truncated,
+    Aborted,
+    Failed {
+        error: String,
+    },
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Reply {
+    pub ending: Ending,
+    /// The text of the last message, which may be empty.
+    pub text: String,
+}
+
+/// A conversation with an agent.
+#[async_trait]
+pub trait Session: Send + Sync {
+    /// Sends `text` as the user and waits until the agent has nothing left to do.
+    async fn prompt(&self, text: &str) -> Result<Reply>;
+
+    /// Gives a working agent a message before its next request. Fails if it is idle.
+    async fn steer(&self, text: &str) -> Result<()>;
+}
+
+/// A session that reins opened, and must close.
+#[async_trait]
+pub trait Worker: Session {
+    /// Stops whatever it is doing and frees it. Returns the last text it wrote, even in part.
+    async fn close(&self) -> Result<String>;
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct WorkerSpec {
+    /// Continued if it exists.
+    pub transcript: PathBuf,
+    pub model: ModelChoice,
+    pub tools: Vec<String>,
+    /// Added to the system prompt.
+    pub instructions: String,
+    /// Start a new transcript from a copy of the main conversation.
+    pub fork: bool,
+}
+
+/// What a worker's transcript held when it was opened.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct History {
+    /// How many user messages it has had.
+    pub prompts: u32,
+    /// The final message, if the transcript ends with a whole one.
+    pub answer: Option<String>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct ShellOutcome {
+    /// `None` if a signal ended it.
+    pub exit_code: Option<i32>,
+    /// The end of stdout and stderr, interleaved.
+    pub output: String,
+}
+
+/// A machine on which workers run.
+#[async_trait]
+pub trait Host: Send + Sync {
+    async fn catalog(&self) -> Result<Catalog>;
+
+    /// The worker must put every tool call and model request to `seat`.
+    async fn open(&self, spec: WorkerSpec, seat: Arc<Seat>) -> Result<(Arc<dyn Worker>, History)>;
+
+    /// The real file that this host's tools would open for `path`, which need not exist yet.
+    fn resolve(&self, path: &str) -> PathBuf;
+
+    /// Runs `command` on behalf of the worker with this transcript. Dropping the future ends it.
+    async fn shell(&self, command: &str, transcript: &Path) -> Result<ShellOutcome>;
+
+    /// Ends every process left by the workers with these transcripts, or with transcripts in these folders.
+    async fn end_processes(&self, transcripts: Vec<PathBuf>);
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "lowercase")]
+pub enum Level {
+    Info,
+    Warning,
+    Error,
+}
+
+/// The main session, and the person at it.
+#[async_trait]
+pub trait Frontend: Session {
+    /// Shows `text` to the user, not to the model.
+    fn notify(&self, level: Level, text: &str);
+
+    /// Sets or clears one item of the footer.
+    fn set_status(&self, key: &str, text: Option<&str>);
+
+    /// Shows how the tool call with this [`Invocation::key`](crate::Invocation::key) is getting on.
+    fn show_progress(&self, key: &str, text: &str);
+
+    /// Asks the user to pick one. `None` if they declined, or nobody can be asked. Dropping the future closes the dialog.
+    async fn select(&self, title: &str, options: &[&str]) -> Result<Option<usize>>;
+
+    /// Gives the agent a message marked as coming from reins, and starts a turn once it is idle.
+    async fn wake(&self, topic: &str, text: &str) -> Result<()>;
+
+    /// Declares more of the modules' tools to the model.
+    fn add_tools(&self, names: &[&str]);
+
+    /// Counts a worker's usage in the session's own totals.
+    fn add_usage(&self, agent: &AgentId, model: &ModelId, usage: Usage);
+}

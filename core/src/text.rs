@@ -1,0 +1,101 @@
+//! Keeping text as text: in terminals, prompt envelopes and shell commands.
+
+use std::fs;
+use std::path::Path;
+
+use crate::{Error, Result};
+
+/// Reads a file that a person saved: UTF-8, or UTF-16 with a byte order mark.
+pub fn read(path: &Path) -> Result<String> {
+    decode(&fs::read(path).map_err(Error::file("read", path))?, &path.display().to_string())
+}
+
+/// As [`read`], for bytes that came from `source`.
+pub fn decode(bytes: &[u8], source: &str) -> Result<String> {
+    match encoding_rs::UTF_8.decode(bytes) {
+        (text, _, false) if !text.contains('\0') => Ok(text.into_owned()),
+        _ => Err(Error::usage(format!("{source} is not UTF-8 text")).help("save it as UTF-8")),
+    }
+}
+
+/// Removes escape sequences and every control character but newline and tab.
+pub fn for_terminal(text: &str) -> String {
+    // The stripper would drop tabs along with the escapes.
+    let cells: Vec<_> = text.split('\t').map(strip_ansi_escapes::strip_str).collect();
+    cells.join("\t").replace(|c: char| c.is_control() && !matches!(c, '\n' | '\t'), "")
+}
+
+/// `text` on one line of at most `width` characters.
+pub fn one_line(text: &str, width: usize) -> String {
+    let mut characters = text.split_whitespace().flat_map(|word| " ".chars().chain(word.chars())).skip(1);
+    let mut line: String = characters.by_ref().take(width).collect();
+    if characters.next().is_some() {
+        line.pop();
+        line.push('…');
+    }
+    line
+}
+
+/// `text` as the value of a quoted attribute in an envelope.
+pub fn attribute(text: &str) -> String {
+    text.replace('&', "&amp;").replace('<', "&lt;").replace('"', "&quot;").replace('\n', "&#10;")
+}
+
+/// `text` as the body of an envelope made of `tags`. Only those tags are escaped, so code stays readable.
+pub fn body(text: &str, tags: &[&str]) -> String {
+    let mut pieces = text.split('<');
+    let mut escaped = pieces.next().unwrap_or_default().to_owned();
+    for piece in pieces {
+        let mut words = piece.trim_start_matches(['/', ' ']).split(|c: char| !c.is_alphanumeric() && c != '_');
+        let is_ours = words.next().is_some_and(|name| tags.iter().any(|tag| tag.eq_ignore_ascii_case(name)));
+        escaped.push_str(if is_ours { "&lt;" } else { "<" });
+        escaped.push_str(piece);
+    }
+    escaped
+}
+
+/// `text` as one word of a POSIX shell command.
+pub fn shell_word(text: &str) -> String {
+    format!("'{}'", text.replace('\'', r"'\''"))
+}
+
+/// "1 member", "2 members".
+pub fn count(number: usize, noun: &str) -> String {
+    format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn byte_order_marks_are_understood() {
+        assert_eq!(decode(b"\xEF\xBB\xBFa", "x").unwrap(), "a");
+        assert_eq!(decode(b"\xFF\xFEa\0", "x").unwrap(), "a");
+    }
+
+    #[test]
+    fn other_encodings_are_refused_by_name() {
+        for bytes in [&b"caf\xE9"[..], b"a\0b\0"] {
+            assert_eq!(decode(bytes, "items.txt").unwrap_err().cause, "items.txt is not UTF-8 text");
+        }
+    }
+
+    #[test]
+    fn a_terminal_gets_no_control_codes() {
+        assert_eq!(for_terminal("\x1b[31ma\x1b]0;title\x07\tb\r\n\u{9b}c"), "a\tb\nc");
+    }
+
+    #[test]
+    fn a_line_is_cut_only_when_too_long() {
+        assert_eq!([one_line(" a\n b ", 3), one_line("日本語です", 3)], ["a b", "日本…"]);
+    }
+
+    #[test]
+    fn a_body_cannot_close_its_envelope_but_keeps_its_code() {
+        assert_eq!(
+            body("Vec<u8> </Member><member a> <members>", &["member"]),
+            "Vec<u8> &lt;/Member>&lt;member a> <members>"
+        );
+    }
+}

@@ -1,0 +1,134 @@
+// Keeps an engine behind the link: starts it or connects to it, and starts it again when it is lost.
+
+import { spawn } from "node:child_process";
+import { readFileSync } from "node:fs";
+import { connect } from "node:net";
+import { join } from "node:path";
+import { type Answer, type Call, Link, Lost, type Obey, reasonOf } from "./link.ts";
+import type { Hello, Start, StartReason } from "./wire.ts";
+
+interface Manifest {
+  engine: string | null;
+  build: string;
+  maxFrameBytes: number;
+}
+
+interface Hooks {
+  session: Omit<Start, "bridge" | "reason">;
+  obey: Obey;
+  started(hello: Hello): void;
+  /** Must stop whatever acted on the lost engine's behalf. */
+  lost(): Promise<void>;
+}
+
+interface Connection {
+  link: Link;
+  /** Resolves once that engine has let go of the session. */
+  hangUp(force: boolean): Promise<void>;
+}
+
+const EXIT_LIMIT_MS = 10_000;
+const UNASKED_RESTARTS = 3;
+const STEADY_AFTER_MS = 60_000;
+const manifest: Manifest = JSON.parse(readFileSync(join(__dirname, "reins.json"), "utf8"));
+
+/** Outlives reloads, and is shared by every copy of the bridge in the process. */
+export const processState: { socket: string | undefined; served: Set<string> } = ((
+  globalThis as Record<symbol, typeof processState>
+)[Symbol.for("reins")] ??= { socket: process.env.REINS_SOCKET, served: new Set() });
+// A Pi that some tool starts must not take our socket for its own.
+delete process.env.REINS_SOCKET;
+
+export class Engine {
+  readonly #hooks: Hooks;
+  #reason: StartReason;
+  #link: Promise<Link> | undefined;
+  #released: Promise<unknown> = Promise.resolve();
+  #stopping = false;
+  #quickLosses = 0;
+
+  constructor(reason: StartReason, hooks: Hooks) {
+    this.#reason = reason;
+    this.#hooks = hooks;
+  }
+
+  /** Fails while no engine can be started, which keeps the gate shut. */
+  link(): Promise<Link> {
+    if (this.#stopping && !this.#link) return Promise.reject(new Error("the session is closing"));
+    return (this.#link ??= this.#start());
+  }
+
+  async call<C extends Call>(call: C, signal?: AbortSignal): Promise<Answer<C>> {
+    return (await this.link()).call(call, signal);
+  }
+
+  async stop(): Promise<void> {
+    this.#stopping = true;
+    const link = await this.#link?.catch(() => undefined);
+    await link?.call({ op: "shut_down" }, AbortSignal.abort()).catch(() => {});
+    link?.close("the session is closing");
+    await link?.closed;
+    await this.#released;
+  }
+
+  async #start(): Promise<Link> {
+    await this.#released;
+    const { link, hangUp } = processState.socket ? this.#connect(processState.socket) : this.#spawn();
+    const startedAt = performance.now();
+    let hello: Hello | undefined;
+    void link.closed.then(() => {
+      this.#link = undefined;
+      this.#released = Promise.all([hangUp(!this.#stopping), this.#hooks.lost()]);
+      if (hello) this.#afterLoss(hello, performance.now() - startedAt);
+    });
+    try {
+      hello = await link.call({ op: "start", ...this.#hooks.session, bridge: manifest.build, reason: this.#reason });
+    } catch (error) {
+      link.close("it did not start");
+      const remedy = error instanceof Lost ? "\n help: run `reins install` again, or `reins uninstall`" : "";
+      throw new Error(`reins did not start, so no request or tool call is allowed: ${reasonOf(error)}${remedy}`, {
+        cause: error,
+      });
+    }
+    this.#reason = "restarted";
+    this.#hooks.started(hello);
+    return link;
+  }
+
+  #afterLoss({ transcripts }: Hello, livedMs: number): void {
+    this.#quickLosses = livedMs < STEADY_AFTER_MS ? this.#quickLosses + 1 : 1;
+    if (!processState.socket && this.#quickLosses <= UNASKED_RESTARTS) this.link().catch(() => {});
+    // No new engine will come to end what the workers left running.
+    else if (manifest.engine && !this.#stopping) {
+      spawn(manifest.engine, ["end-workers", transcripts], { detached: true, stdio: "ignore" })
+        .on("error", () => {})
+        .unref();
+    }
+  }
+
+  #connect(path: string): Connection {
+    const socket = connect(path);
+    return {
+      link: new Link(socket, socket, manifest.maxFrameBytes, this.#hooks.obey),
+      hangUp: async () => void socket.destroy(),
+    };
+  }
+
+  #spawn(): Connection {
+    // Detached, so that it outlives a signal to Pi's group for long enough to end the workers' processes.
+    const child = spawn(manifest.engine ?? "reins", ["engine", this.#hooks.session.agent_dir], {
+      detached: true,
+      stdio: ["pipe", "pipe", "ignore"],
+    });
+    const link = new Link(child.stdout, child.stdin, manifest.maxFrameBytes, this.#hooks.obey);
+    child.on("error", (error) => link.close(`cannot run the reins engine: ${error.message}`));
+    const exited = new Promise((resolve) => child.once("exit", resolve).once("error", resolve));
+    const hangUp = async (force: boolean): Promise<void> => {
+      const overdue = setTimeout(() => child.kill("SIGKILL"), force ? 0 : EXIT_LIMIT_MS);
+      child.stdin.end();
+      await exited;
+      clearTimeout(overdue);
+    };
+    return { link, hangUp };
+  }
+}

@@ -1,0 +1,46 @@
+// The reins extension for Pi. It forwards events to the engine and carries out its orders; it decides nothing.
+
+import { type ExtensionAPI, type ExtensionContext, getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
+import { Engine, processState } from "./engine.ts";
+import { reasonOf } from "./link.ts";
+import { gateMainSession } from "./main-gate.ts";
+import { MainSession } from "./main-session.ts";
+import { registerOffers } from "./offers.ts";
+import { carryOut } from "./orders.ts";
+import { Workers } from "./workers.ts";
+
+export default function reins(pi: ExtensionAPI): void {
+  // No process starts here: Pi also loads extensions when it will open no session.
+  pi.on("session_start", async (event, ctx) => {
+    const session = ctx.sessionManager.getSessionId();
+    // The bridge may be both installed and named on the command line. The first copy serves the session.
+    if (processState.served.has(session)) return;
+    processState.served.add(session);
+    pi.on("session_shutdown", () => void processState.served.delete(session));
+    await serve(pi, ctx, event.reason === "reload");
+  });
+}
+
+async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean): Promise<void> {
+  const main = new MainSession(pi, ctx);
+  const workers = new Workers(pi, ctx);
+  const engine = new Engine(reloaded ? "restarted" : "opened", {
+    session: {
+      pi_version: VERSION,
+      session: ctx.sessionManager.getSessionId(),
+      cwd: ctx.cwd,
+      agent_dir: getAgentDir(),
+    },
+    obey: (order, link, signal) => carryOut(order, { main, workers, link, signal }),
+    started: (hello) => registerOffers(pi, engine, main, workers, hello),
+    lost: () => workers.closeAll(),
+  });
+  gateMainSession(pi, engine, main);
+  const askToLeave = async (): Promise<{ cancel: boolean }> => ({
+    cancel: !(await engine.call({ op: "may_leave" }).catch(() => true)),
+  });
+  pi.on("session_before_switch", askToLeave);
+  pi.on("session_before_fork", askToLeave);
+  pi.on("session_shutdown", () => engine.stop());
+  await engine.link().catch((error: unknown) => main.notify("error", reasonOf(error)));
+}

@@ -1,0 +1,99 @@
+// Registers the tools and commands that the engine lists in its handshake.
+
+import { randomUUID } from "node:crypto";
+import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { Engine } from "./engine.ts";
+import { Lost, reasonOf } from "./link.ts";
+import type { MainSession } from "./main-session.ts";
+import type { CommandSpec, Hello, JsonValue, ToolCall, ToolOutput, ToolSpec } from "./wire.ts";
+import type { Workers } from "./workers.ts";
+
+const TRIES = 3;
+const registered = new WeakSet<ExtensionAPI>();
+
+export function registerOffers(
+  pi: ExtensionAPI,
+  engine: Engine,
+  main: MainSession,
+  workers: Workers,
+  hello: Hello,
+): void {
+  // A restarted engine offers the same again.
+  if (registered.has(pi)) return;
+  registered.add(pi);
+  for (const tool of hello.tools) registerTool(pi, engine, main, tool);
+  for (const command of hello.commands) registerCommand(pi, engine, main, workers, command);
+}
+
+function registerTool(
+  pi: ExtensionAPI,
+  engine: Engine,
+  main: MainSession,
+  { name, description, parameters, deferred }: ToolSpec,
+): void {
+  pi.registerTool({
+    name,
+    label: name,
+    description,
+    parameters: parameters as object,
+    defaultActive: !deferred,
+    async execute(id, input, signal, onUpdate) {
+      const key = randomUUID();
+      main.progress.set(key, onUpdate);
+      try {
+        const output = await runTool(engine, key, { id, tool: name, input: input as JsonValue }, signal);
+        return {
+          content: [{ type: "text", text: output.text }],
+          details: undefined,
+          isError: output.is_error,
+          terminate: output.ends_run,
+        };
+      } finally {
+        main.progress.delete(key);
+      }
+    },
+  });
+}
+
+/** A new engine knows the call by its key, and carries it on from the store. */
+async function runTool(
+  engine: Engine,
+  key: string,
+  call: ToolCall,
+  signal: AbortSignal | undefined,
+  tries = TRIES,
+): Promise<ToolOutput> {
+  try {
+    return await engine.call({ op: "run_tool", key, call }, signal);
+  } catch (error) {
+    if (error instanceof Lost && tries > 1) return runTool(engine, key, call, signal, tries - 1);
+    throw error;
+  }
+}
+
+function registerCommand(
+  pi: ExtensionAPI,
+  engine: Engine,
+  main: MainSession,
+  workers: Workers,
+  spec: CommandSpec,
+): void {
+  pi.registerCommand(spec.name, {
+    description: spec.description,
+    getArgumentCompletions(typed) {
+      const matches = spec.completions.filter((word) => word.startsWith(typed) && word !== typed);
+      return matches.length > 0 ? matches.map((value) => ({ value, label: value })) : null;
+    },
+    async handler(args, ctx) {
+      workers.inherit(ctx.getSystemPromptOptions());
+      try {
+        await engine.call({ op: "run_command", name: spec.name, arguments: args });
+        // With no UI, Pi exits as soon as this returns.
+        if (!ctx.hasUI) await engine.call({ op: "await_quiet" }).then(() => ctx.waitForIdle());
+      } catch (error) {
+        main.notify("error", reasonOf(error));
+        if (!ctx.hasUI) process.once("exit", () => (process.exitCode = 1));
+      }
+    },
+  });
+}

@@ -1,0 +1,121 @@
+// Generated from pi/src/wire.rs by `REINS_UPDATE=1 cargo test -p reins-pi`.
+
+export type AgentId = string;
+
+export type Catalog = {
+/**
+ * What the main session runs on.
+ */
+primary: ModelChoice | null, available: Array<ModelInfo>, };
+
+export type CommandSpec = { name: string, description: string,
+/**
+ * What Tab offers for the arguments.
+ */
+completions: Array<string>, };
+
+export type Ending = { "kind": "finished" } | { "kind": "truncated" } | { "kind": "aborted" } | { "kind": "failed", error: string, };
+
+export type Fault = { message: string,
+/**
+ * WebSocket transports have no status or headers.
+ */
+status: number | null, retry_after: string | null, retry_after_ms: string | null,
+/**
+ * Whether Pi itself would try again.
+ */
+retryable: boolean, };
+
+export type Frame<Body> = { "call": [number, Body] } | { "note": Body } | { "reply": [number, Body] } | { "fail": [number, string] } | { "cancel": number } | { "ping": null } | { "pong": null };
+
+export type Hello = { tools: Array<ToolSpec>, commands: Array<CommandSpec>,
+/**
+ * Where this session's workers have their transcripts.
+ */
+transcripts: string, };
+
+export type History = {
+/**
+ * How many user messages it has had.
+ */
+prompts: number,
+/**
+ * The final message, if the transcript ends with a whole one.
+ */
+answer: string | null, };
+
+export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
+
+export type Level = "info" | "warning" | "error";
+
+export type ModelChoice = { model: ModelId, thinking: Thinking | null, };
+
+export type ModelId = { provider: string, id: string, };
+
+export type ModelInfo = { model: ModelId, context_window: number, takes_images: boolean,
+/**
+ * US dollars for a million input tokens plus a million output tokens. Negative when it varies.
+ */
+price: number, };
+
+export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "select", title: string, options: Array<string>, } | { "op": "wake", topic: string, text: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
+
+export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, select: number | null, };
+
+export type Reply = { ending: Ending,
+/**
+ * The text of the last message, which may be empty.
+ */
+text: string, };
+
+export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down" };
+
+export type ReportAnswers = { start: Hello, check_call: Verdict, request: null, retry: null, run_tool: ToolOutput, run_command: null, await_quiet: null, may_leave: boolean, shut_down: null, };
+
+export type SessionId = string;
+
+export type Start = {
+/**
+ * Identifies the bridge's source, which must be this engine's own.
+ */
+bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, reason: StartReason, };
+
+export type StartReason = "opened" | "restarted";
+
+export type Thinking = "off" | "minimal" | "low" | "medium" | "high" | "xhigh" | "max";
+
+export type ToolCall = { id: string, tool: string, input: JsonValue, };
+
+export type ToolOutput = { text: string, is_error: boolean,
+/**
+ * End the agent's run with this result, with no further request.
+ */
+ends_run: boolean, };
+
+export type ToolSpec = { name: string, description: string, parameters: JsonValue,
+/**
+ * Left out of requests until [`Frontend::add_tools`](crate::Frontend::add_tools) names it.
+ */
+deferred: boolean, };
+
+export type Usage = { input: number, output: number, cache_read: number, cache_write: number,
+/**
+ * US dollars.
+ */
+cost: number, };
+
+export type Verdict = { "verdict": "allow" } | { "verdict": "deny", reason: string, };
+
+export type WorkerSpec = {
+/**
+ * Continued if it exists.
+ */
+transcript: string, model: ModelChoice, tools: Array<string>,
+/**
+ * Added to the system prompt.
+ */
+instructions: string,
+/**
+ * Start a new transcript from a copy of the main conversation.
+ */
+fork: boolean, };

@@ -1,0 +1,128 @@
+// One worker: a real Pi session inside this process, with its tool calls and requests put to the engine.
+
+import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
+import {
+  type AgentSession,
+  createAgentSession,
+  createExtensionRuntime,
+  type ExtensionContext,
+  type ModelRegistry,
+  type ModelRuntime,
+  type ResourceLoader,
+  type SettingsManager,
+} from "@earendil-works/pi-coding-agent";
+import type { Link } from "./link.ts";
+import { checkCall } from "./main-gate.ts";
+import { gatedStream, type Requester } from "./requests.ts";
+import { openTranscript, replyOf, textOf } from "./transcript.ts";
+import type { History, Order, Reply } from "./wire.ts";
+
+export type Open = Extract<Order, { op: "open" }>;
+
+/** What all workers have in common. */
+export interface Surroundings {
+  ctx: ExtensionContext;
+  settings: SettingsManager;
+  resources: ResourceLoader;
+}
+
+const ABORT_LIMIT_MS = 5000;
+
+export class Worker {
+  #session: AgentSession | undefined;
+  #closed = false;
+  #last: AssistantMessage | undefined;
+  #writing: AssistantMessage | undefined;
+  #lastText = "";
+
+  async open(
+    { agent, spec, unanswered }: Open,
+    link: Link,
+    { ctx, settings, resources }: Surroundings,
+  ): Promise<History> {
+    if (this.#closed) throw new Error(`${agent} was closed before it started`);
+    const { provider, id } = spec.model.model;
+    const model = ctx.modelRegistry.find(provider, id);
+    if (!model) throw new Error(`Pi has no model ${provider}/${id}`);
+    const [sessionManager, history] = openTranscript(spec, unanswered, ctx);
+    const writing = (message: AssistantMessage): void => void (this.#writing = message);
+    // Disposing of a session invalidates its extension runtime, so that cannot be shared.
+    const extensions = { extensions: [], errors: [], runtime: createExtensionRuntime() };
+    const { session } = await createAgentSession({
+      cwd: ctx.cwd,
+      // A session would route a virtual model through a private API. The registry does it for us instead.
+      model: model.api === "pi-virtual" ? { ...model, api: "reins-routed" } : model,
+      ...(spec.model.thinking && { thinkingLevel: spec.model.thinking }),
+      modelRuntime: gatedRuntime(ctx.modelRegistry, model, {
+        agent,
+        link,
+        writing,
+        silenceMs: settings.getHttpIdleTimeoutMs(),
+      }),
+      settingsManager: settings,
+      sessionManager,
+      tools: spec.tools,
+      resourceLoader: Object.create(resources, {
+        getExtensions: { value: () => extensions },
+        getAppendSystemPrompt: { value: () => [...resources.getAppendSystemPrompt(), spec.instructions] },
+      }),
+    });
+    session.agent.beforeToolCall = ({ toolCall, args }, signal) =>
+      checkCall(link, agent, { id: toolCall.id, tool: toolCall.name, input: args }, signal);
+    session.subscribe((event) => {
+      if (event.type === "tool_execution_end") {
+        link.note({ op: "call_ended", agent, call_id: event.toolCallId, succeeded: !event.isError });
+      } else if (event.type === "message_end" && event.message.role === "assistant") {
+        this.#last = event.message;
+        this.#lastText = textOf(event.message) || textOf(this.#writing) || this.#lastText;
+        this.#writing = undefined;
+      }
+    });
+    this.#session = session;
+    if (this.#closed) await this.close();
+    return history;
+  }
+
+  async prompt(text: string): Promise<Reply> {
+    if (!this.#session) throw new Error("it is not open");
+    this.#last = undefined;
+    await this.#session.prompt(text, { expandPromptTemplates: false });
+    return replyOf(this.#last);
+  }
+
+  steer(text: string): void {
+    if (!this.#session?.isStreaming) throw new Error("it is not working just now");
+    this.#session.agent.steer({ role: "user", content: [{ type: "text", text }], timestamp: Date.now() });
+  }
+
+  async close(): Promise<string> {
+    this.#closed = true;
+    const session = this.#session;
+    this.#session = undefined;
+    if (session && !session.isIdle) {
+      // A tool may ignore its signal.
+      await new Promise<void>((resolve) => {
+        setTimeout(resolve, ABORT_LIMIT_MS).unref();
+        session.abort().then(resolve, resolve);
+      });
+    }
+    session?.dispose();
+    return this.#lastText;
+  }
+}
+
+/**
+ * The part of a model runtime that a session uses, on the main session's providers and logins.
+ * A fresh runtime would lack those that extensions registered. Compaction streams through here too.
+ */
+function gatedRuntime(registry: ModelRegistry, model: Model<Api>, who: Requester): ModelRuntime {
+  const runtime: Partial<ModelRuntime> = {
+    streamSimple: (_model, context, options = {}) =>
+      gatedStream(who, model, options, (attempt) => registry.streamSimple(model, context, attempt)),
+    hasConfiguredAuth: () => true,
+    isUsingOAuth: () => registry.isUsingOAuth(model),
+    getModel: (provider, id) => registry.find(provider, id),
+    getAvailableSnapshot: () => registry.getAvailable(),
+  };
+  return runtime as ModelRuntime;
+}

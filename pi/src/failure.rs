@@ -1,0 +1,131 @@
+//! Tells apart the ways in which providers say no, as Pi passes them on.
+
+use std::sync::LazyLock;
+use std::time::Duration;
+
+use jiff::Timestamp;
+use jiff::fmt::rfc2822::DateTimeParser;
+use regex::Regex;
+use reins_core::{Failure, FailureKind};
+
+use crate::wire::Fault;
+
+const SPENT: &[&str] = &[
+    "quota",
+    "billing",
+    "credit",
+    "usage limit",
+    "usage_limit",
+    "usagelimit",
+    "balance",
+    "out of budget",
+    "allowance",
+];
+/// Google words its limits by the minute as quotas.
+const BRIEF: &[&str] = &["perminute", "per minute", "per min", "per second"];
+const LIMITED: &[&str] = &[
+    "rate limit",
+    "rate_limit",
+    "ratelimit",
+    "too many requests",
+    "throttl",
+    "resource_exhausted",
+    "increased too quickly",
+];
+
+/// "Try again in ~42 min", "Please retry in 23.5s", "try again in 1h2m3s".
+static DELAY: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"(?:try again|retry) (?:in|after) ~?((?:[0-9.]+ ?[a-z]+ ?)+)").expect("the pattern is valid")
+});
+
+pub(crate) fn classify(fault: Fault, now: Timestamp) -> Failure {
+    let text = fault.message.to_lowercase();
+    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
+    let is_spent = mentions(SPENT) && !fault.retryable && (!mentions(BRIEF) || text.contains("perday"));
+    let kind = match fault.status {
+        Some(402) => FailureKind::Quota,
+        Some(408 | 500..) => FailureKind::Transient,
+        _ if is_spent => FailureKind::Quota,
+        Some(429) => FailureKind::RateLimit,
+        // An error inside a stream comes after a 200, or with no status at all.
+        None | Some(200) if mentions(LIMITED) || text.starts_with("429") => FailureKind::RateLimit,
+        None | Some(200) if fault.retryable => FailureKind::Transient,
+        // Pi finds its signs of a passing fault anywhere in the text, as in "max_tokens must be under 500".
+        _ => FailureKind::Lasting,
+    };
+    let retry_after = (fault.retry_after_ms.as_deref().and_then(|ms| seconds(ms, 0.001)))
+        .or_else(|| header_delay(fault.retry_after.as_deref()?, now))
+        .or_else(|| worded_delay(&text));
+    Failure { kind, message: fault.message, retry_after }
+}
+
+fn seconds(number: &str, unit: f64) -> Option<Duration> {
+    Duration::try_from_secs_f64(number.trim().parse::<f64>().ok()? * unit).ok()
+}
+
+fn header_delay(header: &str, now: Timestamp) -> Option<Duration> {
+    seconds(header, 1.0)
+        .or_else(|| DateTimeParser::new().parse_timestamp(header).ok()?.duration_since(now).try_into().ok())
+}
+
+fn worded_delay(text: &str) -> Option<Duration> {
+    let words = DELAY.captures(text)?.get(1)?.as_str();
+    words.trim().parse::<jiff::SignedDuration>().ok()?.try_into().ok()
+}
+
+#[cfg(test)]
+mod tests {
+    use FailureKind::*;
+
+    use super::*;
+
+    #[test]
+    fn each_shape_of_refusal_gets_its_kind_and_delay() {
+        // Status, whether Pi would retry, the message; then the kind and the delay in milliseconds.
+        let cases = [
+            (Some(429), true, "429 Rate limit reached for gpt-5. Please try again in 1.5s.", RateLimit, Some(1500)),
+            (Some(429), false, "429 Rate limit reached on requests per min. See /account/billing", RateLimit, None),
+            (Some(429), false, "429 You exceeded your current quota: insufficient_quota", Quota, None),
+            (Some(400), false, "400 Your credit balance is too low to access the Anthropic API.", Quota, None),
+            (Some(402), false, "402 Payment Required", Quota, None),
+            (
+                None,
+                false,
+                "You have hit your ChatGPT usage limit (plus plan). Try again in ~42 min.",
+                Quota,
+                Some(2_520_000),
+            ),
+            (
+                Some(429),
+                false,
+                "Quota exceeded: GenerateRequestsPerMinute. Please retry in 23s.",
+                RateLimit,
+                Some(23_000),
+            ),
+            (Some(429), false, "Quota exceeded: GenerateRequestsPerDay, GenerateRequestsPerMinute", Quota, None),
+            (None, true, "Throttling error: Too many requests", RateLimit, None),
+            (Some(529), true, "529 Overloaded", Transient, None),
+            (Some(500), false, "the billing service is down", Transient, None),
+            (Some(200), true, "Stream ended without finish_reason", Transient, None),
+            (None, true, "Connection error.", Transient, None),
+            (Some(400), true, "400 max_tokens must be under 500", Lasting, None),
+            (Some(401), false, "401 Incorrect API key provided", Lasting, None),
+        ];
+        for (status, retryable, message, kind, delay) in cases {
+            let failure = classify(
+                Fault { status, retryable, message: message.into(), ..Fault::default() },
+                Timestamp::UNIX_EPOCH,
+            );
+            assert_eq!((failure.kind, failure.retry_after), (kind, delay.map(Duration::from_millis)), "{message}");
+        }
+    }
+
+    #[test]
+    fn retry_after_is_seconds_or_a_date() {
+        for (header, delay) in
+            [("2", Some(2)), ("Thu, 01 Jan 1970 00:01:00 GMT", Some(60)), ("-1", None), ("soon", None)]
+        {
+            assert_eq!(header_delay(header, Timestamp::UNIX_EPOCH), delay.map(Duration::from_secs), "{header}");
+        }
+    }
+}

@@ -1,0 +1,106 @@
+//! Finding a Pi that reins can use, and a runtime that can run it.
+
+use std::ffi::{OsStr, OsString};
+use std::path::{Path, PathBuf};
+use std::process::{Command, Stdio};
+
+use reins_core::{Error, Result};
+use semver::Version;
+
+use crate::managed;
+
+pub(crate) const PACKAGE: &str = "@earendil-works/pi-coding-agent";
+/// The version that reins is tested with, and the oldest it accepts.
+pub const TESTED_VERSION: Version = Version::new(1, 12, 0);
+const OLDEST_NODE: Version = Version::new(22, 19, 0);
+/// Left to itself, bun loads `.env` and runs the scripts that `bunfig.toml` names, from whatever project it is in.
+const BUN_FLAGS: [&str; 3] = ["--no-env-file", "--config=/dev/null", "--no-install"];
+/// Pi takes these only as its first argument. None of them starts a session.
+const SUBCOMMANDS: [&str; 8] = ["auth", "config", "install", "list", "mcp", "remove", "uninstall", "update"];
+
+/// A way to start Pi.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pi {
+    /// Pi's own program.
+    pub program: PathBuf,
+    /// What runs it when the machine's Node cannot.
+    bun: Option<PathBuf>,
+}
+
+impl Pi {
+    /// `REINS_PI`, then `pi` on `PATH`, then a copy in `data_dir`. Whatever must be downloaded is announced on stderr.
+    pub fn find(data_dir: &Path) -> Result<Self> {
+        match std::env::var_os("REINS_PI").filter(|name| !name.is_empty()) {
+            Some(name) => {
+                let program = which::which(&name).map_err(|_| {
+                    Error::host(format!("REINS_PI is {}, which is not a program", name.display()))
+                        .help("point it at Pi's executable, or unset it to let reins find or install Pi")
+                })?;
+                Self::at(program, data_dir)
+            }
+            None => which::which("pi").map_or_else(|_| Self::own_copy(data_dir), |program| Self::at(program, data_dir)),
+        }
+    }
+
+    /// The tested version, installed in `data_dir` if it is not there yet.
+    pub fn own_copy(data_dir: &Path) -> Result<Self> {
+        Self::at(managed::pi(data_dir)?, data_dir)
+    }
+
+    fn at(program: PathBuf, data_dir: &Path) -> Result<Self> {
+        let real = program.canonicalize().map_err(Error::file("find", &program))?;
+        let script = real.extension().is_some_and(|extension| extension == "js");
+        // Asking Pi takes as long as starting it, so its package is read when there is one.
+        let version = script.then(|| packaged_version(&real)).flatten().or_else(|| reported_version(program.as_ref()));
+        let version = version.ok_or_else(|| {
+            Error::host(format!("{} does not answer `--version` as Pi would", program.display()))
+                .help(format!("reinstall Pi with `npm install -g {PACKAGE}`, or set REINS_PI to a working one"))
+        })?;
+        check_version(&version.to_string())?;
+        let needs_bun = script && reported_version("node".as_ref()).is_none_or(|node| node < OLDEST_NODE);
+        Ok(Self { program, bun: needs_bun.then(|| managed::bun(data_dir)).transpose()? })
+    }
+
+    /// Pi with no extension of ours.
+    pub fn bare(&self) -> Command {
+        let Some(bun) = &self.bun else { return Command::new(&self.program) };
+        let mut command = Command::new(bun);
+        command.args(BUN_FLAGS).arg(&self.program);
+        command
+    }
+
+    /// Pi with `arguments`, and with the bridge at `entry` loaded.
+    pub fn with_bridge(&self, entry: &Path, arguments: &[OsString]) -> Command {
+        let mut command = self.bare();
+        if !arguments.first().is_some_and(|first| SUBCOMMANDS.iter().any(|name| first == name)) {
+            command.arg("--extension").arg(entry);
+        }
+        command.args(arguments);
+        command
+    }
+}
+
+pub(crate) fn check_version(version: &str) -> Result<()> {
+    if Version::parse(version).is_ok_and(|version| version >= TESTED_VERSION) {
+        return Ok(());
+    }
+    Err(Error::host(format!("Pi {version} is too old: reins needs {TESTED_VERSION} or newer"))
+        .help(format!("with Node {OLDEST_NODE} or newer, run `npm install -g {PACKAGE}@latest`; or remove it, and reins installs its own")))
+}
+
+fn packaged_version(script: &Path) -> Option<Version> {
+    script.ancestors().skip(1).take(4).find_map(|folder| {
+        let manifest: serde_json::Value =
+            serde_json::from_slice(&std::fs::read(folder.join("package.json")).ok()?).ok()?;
+        manifest["name"].as_str()?.ends_with("pi-coding-agent").then(|| manifest["version"].as_str()?.parse().ok())?
+    })
+}
+
+fn reported_version(program: &OsStr) -> Option<Version> {
+    let output = Command::new(program).arg("--version").stdin(Stdio::null()).output().ok()?;
+    let printed = String::from_utf8_lossy(&[output.stdout, output.stderr].concat()).into_owned();
+    output
+        .status
+        .success()
+        .then(|| printed.split_whitespace().find_map(|word| word.trim_start_matches('v').parse().ok()))?
+}

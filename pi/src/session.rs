@@ -1,0 +1,110 @@
+//! Pi's sessions, main and worker, behind `reins-core`'s traits.
+
+use std::sync::Arc;
+
+use async_trait::async_trait;
+use reins_core::text::for_terminal;
+use reins_core::{AgentId, Frontend, Level, ModelId, Reply, Result, Seat, Session, Usage, Worker};
+
+use crate::Notices;
+use crate::host::Seats;
+use crate::link::Link;
+use crate::wire::Order;
+
+pub(crate) struct PiSession<Role> {
+    link: Arc<Link>,
+    agent: AgentId,
+    role: Role,
+}
+
+#[async_trait]
+impl<Role: Send + Sync> Session for PiSession<Role> {
+    async fn prompt(&self, text: &str) -> Result<Reply> {
+        self.link.call(Order::Prompt { agent: &self.agent, text }).await
+    }
+
+    async fn steer(&self, text: &str) -> Result<()> {
+        self.link.call(Order::Steer { agent: &self.agent, text }).await
+    }
+}
+
+pub(crate) type PiWorker = PiSession<Seated>;
+
+/// Holds a worker's seat for as long as it is open.
+pub(crate) struct Seated {
+    link: Arc<Link>,
+    seats: Seats,
+    agent: AgentId,
+}
+
+impl Drop for Seated {
+    fn drop(&mut self) {
+        if self.seats.all().remove(&self.agent).is_some() {
+            self.link.note(Order::Close { agent: &self.agent });
+        }
+    }
+}
+
+impl PiWorker {
+    pub(crate) fn new(link: Arc<Link>, seats: Seats, seat: Arc<Seat>) -> Self {
+        let agent = seat.agent().id.clone();
+        seats.all().insert(agent.clone(), seat);
+        Self { role: Seated { link: link.clone(), seats, agent: agent.clone() }, link, agent }
+    }
+}
+
+#[async_trait]
+impl Worker for PiWorker {
+    async fn close(&self) -> Result<String> {
+        // With its seat gone, nothing more of this worker's passes the gate.
+        self.role.seats.all().remove(&self.agent);
+        self.link.call(Order::Close { agent: &self.agent }).await
+    }
+}
+
+pub(crate) type PiFrontend = PiSession<Option<Notices>>;
+
+impl PiFrontend {
+    pub(crate) fn new(link: Arc<Link>, notices: Option<Notices>) -> Self {
+        Self { link, agent: AgentId::main(), role: notices }
+    }
+}
+
+#[async_trait]
+impl Frontend for PiFrontend {
+    fn notify(&self, level: Level, text: &str) {
+        let text = for_terminal(text);
+        match &self.role {
+            Some(notices) => notices(level, &text),
+            None => self.link.note(Order::Notify { level, text }),
+        }
+    }
+
+    fn set_status(&self, key: &str, text: Option<&str>) {
+        self.link.note(Order::SetStatus { key, text: text.map(for_terminal) });
+    }
+
+    fn show_progress(&self, key: &str, text: &str) {
+        self.link.note(Order::ShowProgress { key, text: for_terminal(text) });
+    }
+
+    async fn select(&self, title: &str, options: &[&str]) -> Result<Option<usize>> {
+        if self.role.is_some() {
+            return Ok(None);
+        }
+        let options = options.iter().copied().map(for_terminal).collect();
+        self.link.call(Order::Select { title: for_terminal(title), options }).await
+    }
+
+    async fn wake(&self, topic: &str, text: &str) -> Result<()> {
+        self.link.call(Order::Wake { topic, text }).await
+    }
+
+    fn add_tools(&self, names: &[&str]) {
+        self.link.note(Order::AddTools { names: names.to_vec() });
+    }
+
+    fn add_usage(&self, agent: &AgentId, model: &ModelId, usage: Usage) {
+        self.link.note(Order::AddUsage { agent, model, usage });
+    }
+}

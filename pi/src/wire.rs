@@ -1,0 +1,223 @@
+//! What crosses between the engine and the bridge: JSON, one frame a line. `bridge/wire.ts` is generated from this.
+
+use std::path::PathBuf;
+
+use reins_core::{
+    AgentId, Catalog, CommandSpec, History, Level, ModelId, Reply, SessionId, StartReason, ToolCall, ToolOutput,
+    ToolSpec, Usage, Verdict, WorkerSpec,
+};
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+/// The longest line that either side sends.
+pub const MAX_FRAME_BYTES: usize = 64 << 20;
+
+/// Each side numbers its own calls.
+#[derive(Debug, Serialize, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Frame<Body> {
+    Call(u64, Body),
+    /// Expects no answer. Notes are handled in order, before anything sent after them.
+    Note(Body),
+    Reply(u64, Body),
+    Fail(u64, String),
+    /// The call is still answered, but as soon as it can be.
+    Cancel(u64),
+    Ping(()),
+    Pong(()),
+}
+
+/// From the bridge to the engine.
+#[derive(Debug, Deserialize, TS)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Report {
+    Start(Start),
+    CheckCall {
+        agent: AgentId,
+        call: ToolCall,
+    },
+    CallEnded {
+        agent: AgentId,
+        call_id: String,
+        succeeded: bool,
+    },
+    /// Answered when the request may be sent. The bridge then owes a `retry` or a `finish` for its ticket.
+    Request {
+        ticket: u64,
+        agent: AgentId,
+        model: ModelId,
+    },
+    /// As `request`, after an attempt that failed.
+    Retry {
+        ticket: u64,
+        usage: Usage,
+        fault: Fault,
+    },
+    Finish {
+        ticket: u64,
+        usage: Usage,
+        fault: Option<Fault>,
+    },
+    /// Pi paid to keep the main session's cache warm.
+    Warmed {
+        model: ModelId,
+        usage: Usage,
+    },
+    RunTool {
+        key: String,
+        call: ToolCall,
+    },
+    RunCommand {
+        name: String,
+        arguments: String,
+    },
+    /// Answered once no work runs.
+    AwaitQuiet,
+    /// The user is about to switch to another session, or fork this one.
+    MayLeave,
+    ShutDown,
+}
+
+#[derive(Debug, Deserialize, TS)]
+pub struct Start {
+    /// Identifies the bridge's source, which must be this engine's own.
+    pub bridge: String,
+    pub pi_version: String,
+    pub session: SessionId,
+    pub cwd: PathBuf,
+    pub agent_dir: PathBuf,
+    pub reason: StartReason,
+}
+
+#[derive(Debug, Serialize, TS)]
+pub struct Hello {
+    pub tools: Vec<ToolSpec>,
+    pub commands: Vec<CommandSpec>,
+    /// Where this session's workers have their transcripts.
+    pub transcripts: PathBuf,
+}
+
+/// What Pi knows of a request that failed.
+#[derive(Clone, Debug, Default, Deserialize, TS)]
+pub struct Fault {
+    pub message: String,
+    /// WebSocket transports have no status or headers.
+    pub status: Option<u16>,
+    pub retry_after: Option<String>,
+    pub retry_after_ms: Option<String>,
+    /// Whether Pi itself would try again.
+    pub retryable: bool,
+}
+
+/// The answer to each report that has one.
+#[derive(TS)]
+pub struct ReportAnswers {
+    pub start: Hello,
+    pub check_call: Verdict,
+    pub request: (),
+    pub retry: (),
+    pub run_tool: ToolOutput,
+    pub run_command: (),
+    pub await_quiet: (),
+    pub may_leave: bool,
+    pub shut_down: (),
+}
+
+/// From the engine to the bridge.
+#[derive(Debug, Serialize, TS)]
+#[serde(tag = "op", rename_all = "snake_case")]
+pub enum Order<'a> {
+    Catalog,
+    /// A tool call that the transcript left open gets `unanswered` as its result.
+    Open {
+        agent: &'a AgentId,
+        spec: WorkerSpec,
+        unanswered: &'a str,
+    },
+    Prompt {
+        agent: &'a AgentId,
+        text: &'a str,
+    },
+    Steer {
+        agent: &'a AgentId,
+        text: &'a str,
+    },
+    Close {
+        agent: &'a AgentId,
+    },
+    Notify {
+        level: Level,
+        text: String,
+    },
+    SetStatus {
+        key: &'a str,
+        text: Option<String>,
+    },
+    ShowProgress {
+        key: &'a str,
+        text: String,
+    },
+    Select {
+        title: String,
+        options: Vec<String>,
+    },
+    Wake {
+        topic: &'a str,
+        text: &'a str,
+    },
+    AddTools {
+        names: Vec<&'a str>,
+    },
+    AddUsage {
+        agent: &'a AgentId,
+        model: &'a ModelId,
+        usage: Usage,
+    },
+}
+
+/// The answer to each order that has one.
+#[derive(TS)]
+pub struct OrderAnswers {
+    pub catalog: Catalog,
+    pub open: History,
+    pub prompt: Reply,
+    pub close: String,
+    pub select: Option<usize>,
+}
+
+#[cfg(test)]
+mod tests {
+    use std::collections::BTreeMap;
+
+    use ts_rs::{Config, TypeVisitor};
+
+    use super::*;
+
+    struct Declarations(Config, BTreeMap<String, String>);
+
+    impl TypeVisitor for Declarations {
+        fn visit<T: TS + 'static + ?Sized>(&mut self) {
+            if T::output_path().is_some() && self.1.insert(T::ident(&self.0), T::decl(&self.0)).is_none() {
+                T::visit_dependencies(self);
+            }
+        }
+    }
+
+    #[test]
+    fn the_bridge_has_the_current_types() {
+        let mut found = Declarations(Config::new().with_large_int("number"), BTreeMap::new());
+        found.visit::<Frame<()>>();
+        found.visit::<Report>();
+        found.visit::<ReportAnswers>();
+        found.visit::<Order>();
+        found.visit::<OrderAnswers>();
+        let header = "// Generated from pi/src/wire.rs by `REINS_UPDATE=1 cargo test -p reins-pi`.\n".to_owned();
+        let generated = found.1.values().fold(header, |file, declaration| format!("{file}\nexport {declaration}\n"));
+        let generated: String = generated.lines().flat_map(|line| [line.trim_end(), "\n"]).collect();
+        let path = concat!(env!("CARGO_MANIFEST_DIR"), "/bridge/wire.ts");
+        if std::env::var_os("REINS_UPDATE").is_some() {
+            std::fs::write(path, &generated).unwrap();
+        }
+        assert!(std::fs::read_to_string(path).unwrap() == generated, "run `REINS_UPDATE=1 cargo test -p reins-pi`");
+    }
+}

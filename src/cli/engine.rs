@@ -1,0 +1,41 @@
+//! `reins engine`: the child that the bridge starts.
+
+use std::fs::OpenOptions;
+use std::io::{self, Write};
+use std::os::fd::{AsFd, BorrowedFd};
+use std::os::unix::fs::OpenOptionsExt;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use pi_reins::Modules;
+use reins_core::{Error, Result};
+use reins_pi::{Options, serve};
+use tokio::net::unix::pipe;
+
+pub async fn run(agent_dir: PathBuf) -> Result<ExitCode> {
+    log_to(agent_dir.join("reins/engine.log"));
+    // tokio's own stdio hands every read and write to another thread, which would double each round trip.
+    let own = |stream: BorrowedFd<'_>| {
+        let stream = stream.try_clone_to_owned()?;
+        rustix::io::ioctl_fionbio(&stream, true)?;
+        Ok::<_, io::Error>(stream)
+    };
+    let pipes = own(io::stdin().as_fd())
+        .and_then(pipe::Receiver::from_owned_fd_unchecked)
+        .and_then(|input| Ok((input, pipe::Sender::from_owned_fd_unchecked(own(io::stdout().as_fd())?)?)));
+    let (input, output) = pipes.map_err(|error| Error::usage(format!("only Pi should start the engine: {error}")))?;
+    serve(input, output, Options { modules: Modules::default().all(), ..Options::default() }).ended().await;
+    Ok(ExitCode::SUCCESS)
+}
+
+/// stderr would land in the middle of Pi's screen. The file is made only when there is something to say.
+fn log_to(path: PathBuf) {
+    let open = move || -> Box<dyn Write> {
+        match OpenOptions::new().create(true).append(true).mode(0o600).open(&path) {
+            Ok(file) => Box::new(file),
+            Err(_) => Box::new(io::sink()),
+        }
+    };
+    tracing_subscriber::fmt().with_writer(open).init();
+    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
+}

@@ -1,0 +1,193 @@
+//! `reins swarm`: a headless swarm.
+
+use std::ffi::OsString;
+use std::io::Read;
+use std::path::{Path, PathBuf};
+use std::process::ExitCode;
+use std::sync::Arc;
+
+use pi_reins::Modules;
+use reins_core::{Error, Harness, Level, Result, SessionId, text};
+use reins_pi::{Headless, Options};
+use reins_swarm::{Launch, OnQuota, Status, Supervision, Swarm, Work};
+use tokio::signal::unix::{SignalKind, signal};
+use tokio_util::sync::CancellationToken;
+
+use super::swarm_output::{self, Progress};
+
+const MAX_INPUT_BYTES: u64 = 64 << 20;
+const EXIT_QUOTA: u8 = 3;
+const EXIT_INTERRUPTED: u8 = 130;
+
+#[derive(clap::Args)]
+#[command(
+    after_help = "Example:\n  git ls-files '*.rs' | reins swarm --items - --type explore --template 'Summarise {{item}}'\n\n\
+    Exit status: 0 all done, 1 some not done, 2 bad usage, 3 quota spent, 130 interrupted"
+)]
+pub struct Arguments {
+    /// The prompt, with {{item}} where each item goes
+    #[arg(long, required_unless_present = "resume")]
+    template: Option<String>,
+    /// One item a line; - is stdin
+    #[arg(long, value_name = "FILE", required_unless_present = "resume")]
+    items: Option<PathBuf>,
+    /// How many run at once, 1-128 [default: 16]
+    #[arg(long, value_name = "N")]
+    max_concurrency: Option<u64>,
+    /// coder, explore, plan or reviewer [default: coder]
+    #[arg(long = "type", value_name = "TYPE")]
+    kind: Option<String>,
+    /// provider/id, an id or a fragment, with an optional level such as :high [default: Pi's]
+    #[arg(long)]
+    model: Option<String>,
+    /// A shell command that must exit 0 before a member is done; may hold {{item}}
+    #[arg(long, value_name = "COMMAND")]
+    check: Option<String>,
+    /// A JSON Schema that each answer must fit
+    #[arg(long, value_name = "FILE")]
+    schema: Option<PathBuf>,
+    /// Carry on the members of an earlier run that are not done
+    #[arg(long, value_name = "ID", conflicts_with_all = ["template", "items", "kind", "model", "check", "schema"])]
+    resume: Option<String>,
+    /// Wait out a spent quota instead of exiting
+    #[arg(long)]
+    wait: bool,
+    /// Trust this project's own files for this run
+    #[arg(long)]
+    approve: bool,
+    /// Print the result as JSON
+    #[arg(long)]
+    json: bool,
+}
+
+pub async fn run(arguments: Arguments) -> Result<ExitCode> {
+    let launch = arguments.launch()?;
+    let (modules, progress) = (Modules::default(), Progress::default());
+    let notices = progress.clone();
+    let options = Options {
+        modules: modules.all(),
+        session: arguments.resume.clone().map(SessionId),
+        // Plain notices name slash commands, which mean nothing here.
+        notices: Some(Arc::new(move |level, text| {
+            (level != Level::Info).then(|| notices.say(text)).unwrap_or_default()
+        })),
+        ..Options::default()
+    };
+    let flags: Vec<OsString> =
+        ["--no-session"].into_iter().chain(arguments.approve.then_some("--approve")).map(Into::into).collect();
+    let pi = Headless::start(super::pi::command(&flags)?, options).await?;
+    let ended = supervise(&arguments, launch, &modules, &pi.harness, &progress).await;
+    pi.stop().await;
+    ended
+}
+
+async fn supervise(
+    arguments: &Arguments,
+    launch: Option<Launch>,
+    modules: &Modules,
+    harness: &Harness,
+    progress: &Progress,
+) -> Result<ExitCode> {
+    let interrupted = on_signal()?;
+    let swarm = match launch {
+        Some(launch) => launch.prepare(harness).await?,
+        None => arguments.unfinished(harness).await?,
+    };
+    let resume = format!("reins swarm --resume {}", harness.session());
+    progress.say(&format!(
+        "{}, {} at once. If it stops early: {resume}",
+        text::count(swarm.members.len(), "member"),
+        swarm.concurrency
+    ));
+    let painter = progress.clone();
+    let supervision = Supervision {
+        interrupted: interrupted.clone(),
+        on_quota: if arguments.wait { OnQuota::Wait } else { OnQuota::Return },
+        progress: Some(Box::new(move |tally| painter.show(tally))),
+    };
+    let swarm = modules.swarms.run(harness, swarm, supervision).await?;
+    progress.finish();
+    super::print(&if arguments.json { swarm_output::json(&swarm, harness) } else { swarm_output::plain(&swarm) })?;
+    swarm.mark_reported(harness);
+    eprintln!("{}", swarm_output::summary(&swarm));
+    let (why, code) = match swarm.status() {
+        Status::Completed => return Ok(ExitCode::SUCCESS),
+        _ if interrupted.is_cancelled() => ("Interrupted.", EXIT_INTERRUPTED),
+        _ if harness.closing().is_cancelled() => ("Pi exited while the swarm ran.", 1),
+        _ if swarm.members.iter().any(|member| member.state.waits_for_quota()) => {
+            ("The quota is spent; --wait waits for it.", EXIT_QUOTA)
+        }
+        _ => ("Not all are done.", 1),
+    };
+    eprintln!("{why} To carry on: {resume}");
+    Ok(ExitCode::from(code))
+}
+
+impl Arguments {
+    /// `None` when resuming. Faults are found here, before Pi is started.
+    fn launch(&self) -> Result<Option<Launch>> {
+        let (Some(template), Some(items)) = (&self.template, &self.items) else { return Ok(None) };
+        let items =
+            read(items)?.split(['\n', '\r']).map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect();
+        let schema = self.schema.as_deref().map(|path| {
+            serde_json::from_str(&read(path)?).map_err(|error| {
+                Error::usage(format!("{} is not JSON: {error}", path.display())).help("give --schema a JSON Schema")
+            })
+        });
+        let launch = Launch {
+            description: text::one_line(template, 60),
+            work: Work::Items { template: template.clone(), items },
+            kind: self.kind.clone(),
+            model: self.model.clone(),
+            max_concurrency: self.max_concurrency,
+            check: self.check.clone(),
+            schema: schema.transpose()?,
+            ..Launch::default()
+        };
+        launch.validate().map(|()| Some(launch))
+    }
+
+    async fn unfinished(&self, harness: &Harness) -> Result<Swarm> {
+        harness.own().await?;
+        let swarm = reins_swarm::latest_unfinished(harness)?.ok_or_else(|| {
+            Error::usage(format!("{} has no unfinished swarm", harness.session()))
+                .help("use the id that an unfinished `reins swarm` printed")
+        })?;
+        if swarm.cwd != harness.cwd() {
+            return Err(Error::usage("that swarm belongs to another folder")
+                .help(format!("run this in {}", swarm.cwd.display())));
+        }
+        swarm.with_concurrency(harness, self.max_concurrency)
+    }
+}
+
+fn read(path: &Path) -> Result<String> {
+    let is_stdin = path == Path::new("-");
+    let name = if is_stdin { "stdin".into() } else { path.display().to_string() };
+    let unreadable = |error| Error::usage(format!("cannot read {name}: {error}")).help("check the path; - reads stdin");
+    let source: Box<dyn Read> =
+        if is_stdin { Box::new(std::io::stdin()) } else { Box::new(std::fs::File::open(path).map_err(unreadable)?) };
+    let mut bytes = Vec::new();
+    if source.take(MAX_INPUT_BYTES + 1).read_to_end(&mut bytes).map_err(unreadable)? as u64 > MAX_INPUT_BYTES {
+        return Err(Error::usage(format!("{name} is over 64 MiB")).help("list paths to the data, not the data"));
+    }
+    text::decode(&bytes, &name)
+}
+
+/// The first signal stops the swarm in good order; a second exits at once.
+fn on_signal() -> Result<CancellationToken> {
+    let listen = |kind| signal(kind).map_err(|error| Error::host(format!("cannot listen for signals: {error}")));
+    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
+    let interrupted = CancellationToken::new();
+    let token = interrupted.clone();
+    tokio::spawn(async move {
+        loop {
+            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
+            if token.is_cancelled() {
+                std::process::exit(EXIT_INTERRUPTED.into());
+            }
+            token.cancel();
+        }
+    });
+    Ok(interrupted)
+}

@@ -1,0 +1,73 @@
+//! The `reins` program: parses the command line and hands over to `cli`.
+
+mod cli;
+
+use std::ffi::OsString;
+use std::path::PathBuf;
+use std::process::ExitCode;
+
+use clap::{Parser, Subcommand};
+use reins_core::text::for_terminal;
+use reins_core::{ErrorKind, Result};
+
+/// Hand the Pi coding agent hours of work and walk away. With no command, runs Pi with reins loaded.
+#[derive(Parser)]
+#[command(name = "reins", version, after_help = "Example:\n  reins demo")]
+struct Cli {
+    #[command(subcommand)]
+    command: Option<Command>,
+}
+
+#[derive(Subcommand)]
+enum Command {
+    /// Run Pi with reins loaded; arguments, stdio and exit status pass straight through
+    #[command(after_help = "Example:\n  reins pi -p \"Review every file in src/ with a swarm\"")]
+    Pi {
+        #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
+        arguments: Vec<OsString>,
+    },
+    /// Run one subagent for each line of a file, with no parent model call
+    Swarm(Box<cli::swarm::Arguments>),
+    /// Watch a swarm fix a scratch repository, on real Pi with a scripted model; needs no account
+    #[command(after_help = "Example:\n  reins demo")]
+    Demo,
+    /// Make plain `pi` load reins
+    #[command(after_help = "Example:\n  reins install && pi")]
+    Install,
+    /// Undo `reins install`; settings and stored work stay
+    #[command(after_help = "Example:\n  reins uninstall")]
+    Uninstall,
+    /// Serve the bridge on stdio
+    #[command(hide = true)]
+    Engine { agent_dir: PathBuf },
+    /// End the processes of workers whose engine is gone for good
+    #[command(hide = true)]
+    EndWorkers { transcripts: PathBuf },
+}
+
+fn main() -> ExitCode {
+    run().unwrap_or_else(|error| {
+        eprintln!("error: {}", for_terminal(&error.to_string()));
+        ExitCode::from(if error.kind == ErrorKind::Usage { 2 } else { 1 })
+    })
+}
+
+fn run() -> Result<ExitCode> {
+    // Taken before clap sees them, which would keep `--help` and `--` for itself.
+    let raw: Vec<_> = std::env::args_os().skip(1).collect();
+    if let Some((_, arguments)) = raw.split_first().filter(|(command, _)| *command == "pi") {
+        return cli::pi::run(arguments);
+    }
+    match Cli::parse().command.unwrap_or(Command::Pi { arguments: Vec::new() }) {
+        Command::Pi { arguments } => cli::pi::run(&arguments),
+        Command::Swarm(arguments) => cli::block_on(cli::swarm::run(*arguments)),
+        Command::Demo => cli::block_on(cli::demo::run()),
+        Command::Install => cli::pi::install(),
+        Command::Uninstall => cli::pi::uninstall(),
+        Command::Engine { agent_dir } => cli::block_on(cli::engine::run(agent_dir)),
+        Command::EndWorkers { transcripts } => {
+            reins_pi::end_worker_processes(&[transcripts]);
+            Ok(ExitCode::SUCCESS)
+        }
+    }
+}

@@ -1,0 +1,185 @@
+//! One member's time as `running`: from opening its transcript to the state it ends in.
+
+use std::future::pending;
+use std::path::PathBuf;
+use std::sync::Arc;
+use std::sync::atomic::{AtomicBool, Ordering};
+use std::time::Duration;
+
+use reins_core::text::body;
+use reins_core::{Agent, Ending, Harness, History, Refusal, Reply, Result, Seat, Worker, WorkerSpec};
+
+use crate::check::AnswerSchema;
+use crate::kinds::Kind;
+use crate::run::Controls;
+use crate::{Member, Reason, State, Stop, Swarms, records};
+
+const CHECK_RETURNS: u32 = 3;
+const WARNING: Duration = Duration::from_secs(120);
+const CARRY_ON: &str =
+    "You were interrupted. Carry on with your task from where you were, and end with your whole final message.";
+const WRAP_UP: &str = "Your time is nearly up. Stop now and give your final message: what is done, and what is not.";
+
+/// What the attempts of one run of a swarm share.
+pub(crate) struct Attempts<'a> {
+    pub(crate) swarms: &'a Swarms,
+    pub(crate) harness: &'a Harness,
+    pub(crate) controls: &'a Controls,
+    pub(crate) swarm: u32,
+    pub(crate) timeout: Option<Duration>,
+    pub(crate) schema: Option<AnswerSchema>,
+}
+
+pub(crate) fn transcript(harness: &Harness, member: &Member) -> PathBuf {
+    harness.transcripts().join(format!("{}.jsonl", member.agent))
+}
+
+impl Attempts<'_> {
+    /// Returns the member as it ended, already stored.
+    pub(crate) async fn run(&self, mut member: Member) -> Member {
+        let harness = self.harness;
+        let started = harness.clock().uptime();
+        self.swarms.live().claims.enter(member.agent.clone(), std::mem::take(&mut member.written));
+        member.state = match self.work(&mut member).await {
+            Ok(state) => state,
+            Err(_) if harness.closing().is_cancelled() => self.controls.halt(),
+            Err(error) => State::stopped(Reason::HostError, error.to_string()),
+        };
+        member.written = self.swarms.live().claims.leave(&member.agent);
+        member.duration_ms += (harness.clock().uptime() - started).as_millis() as u64;
+        if let Some(spend) = harness.warn_once(harness.ledger().spent(Some(&member.agent), member.spend_after)) {
+            (member.turns, member.usage) = (spend.turns, spend.usage);
+        }
+        // If the store fails, the answer is still in the transcript and the report.
+        harness.warn_once(records::announce(harness, self.swarm, &member).and_then(|()| harness.credit_workers()));
+        member
+    }
+
+    async fn work(&self, member: &mut Member) -> Result<State> {
+        let kind = Kind::named(&member.kind)?;
+        records::announce(self.harness, self.swarm, member)?;
+        let agent = Agent {
+            id: member.agent.clone(),
+            kind: member.kind.clone(),
+            label: records::label(member),
+            tools: Some(kind.tools()),
+        };
+        let seat = Seat::new(self.harness, agent);
+        let spec = WorkerSpec {
+            transcript: transcript(self.harness, member),
+            model: member.model.clone(),
+            tools: kind.tools(),
+            instructions: kind.instructions(),
+            fork: member.fork,
+        };
+        let waiting = seat.wait();
+        let (worker, history) = self.harness.host().open(spec, seat.clone()).await?;
+        drop(waiting);
+        self.swarms.live().workers.insert(member.agent.clone(), worker.clone());
+        let hurried = AtomicBool::new(false);
+        let ended = tokio::select! { biased;
+            () = self.controls.stopping.cancelled() => Ok(self.controls.halt()),
+            ended = self.converse(member, &seat, &worker, history) => ended,
+            timed_out = self.deadline(&seat, &worker, &hurried) => Ok(timed_out),
+        };
+        self.swarms.live().workers.remove(&member.agent);
+        member.hurried = hurried.into_inner();
+        let last_text = worker.close().await.unwrap_or_default();
+        if ended != Ok(State::Done) {
+            if !last_text.is_empty() {
+                member.answer = last_text;
+            }
+            // A halted swarm ends all its members' processes at once.
+            if seat.activity().tool_calls > 0 && !self.controls.stopping.is_cancelled() {
+                self.harness.host().end_processes(vec![transcript(self.harness, member)]).await;
+            }
+        }
+        ended
+    }
+
+    async fn converse(
+        &self,
+        member: &mut Member,
+        seat: &Seat,
+        worker: &Arc<dyn Worker>,
+        history: History,
+    ) -> Result<State> {
+        if member.earlier_prompts.is_none() {
+            member.earlier_prompts = Some(history.prompts);
+            records::save(self.harness, self.swarm, [&*member])?;
+        }
+        let mut reply = match history.answer.filter(|answer| !answer.trim().is_empty()) {
+            _ if Some(history.prompts) <= member.earlier_prompts => worker.prompt(&member.prompt).await?,
+            // It had finished when its owner died, or only its check had failed.
+            Some(text) => Reply { ending: Ending::Finished, text },
+            None => worker.prompt(CARRY_ON).await?,
+        };
+        let mut returns = 0;
+        loop {
+            if let Some(state) = shortfall(&reply, seat.activity().refusal) {
+                return Ok(state);
+            }
+            member.answer = reply.text;
+            let Some(complaint) = self.complaint(member).await? else { return Ok(State::Done) };
+            if returns == CHECK_RETURNS {
+                return Ok(State::stopped(Reason::CheckFailed, complaint));
+            }
+            returns += 1;
+            let complaint = body(&complaint, &["check"]);
+            let feedback = format!(
+                "Your work is not done yet:\n<check>\n{complaint}\n</check>\nPut that right, then give your whole final message again."
+            );
+            reply = worker.prompt(&feedback).await?;
+        }
+    }
+
+    async fn complaint(&self, member: &mut Member) -> Result<Option<String>> {
+        match self.schema.as_ref().map(|schema| schema.fit(&member.answer)) {
+            Some(Ok(json)) => member.answer = json,
+            Some(Err(complaint)) => return Ok(Some(complaint)),
+            None => {}
+        }
+        let Some(check) = &member.check else { return Ok(None) };
+        let outcome = self.harness.host().shell(check, &transcript(self.harness, member)).await?;
+        let ending = match outcome.exit_code {
+            Some(0) => return Ok(None),
+            Some(code) => format!("exited with status {code}"),
+            None => "was killed".into(),
+        };
+        Ok(Some(format!("the check `{check}` {ending}\n{}", outcome.output).trim_end().into()))
+    }
+
+    async fn deadline(&self, seat: &Seat, worker: &Arc<dyn Worker>, hurried: &AtomicBool) -> State {
+        let Some(limit) = self.timeout else { return pending().await };
+        let warn = async {
+            seat.worked_for(limit.saturating_sub(WARNING).max(limit / 2)).await;
+            hurried.store(worker.steer(WRAP_UP).await.is_ok(), Ordering::Relaxed);
+            pending().await
+        };
+        tokio::select! {
+            () = seat.worked_for(limit) => {}
+            () = warn => {}
+        }
+        State::stopped(
+            Reason::Timeout,
+            format!("it ran out of time after {} of work", humantime::format_duration(limit)),
+        )
+    }
+}
+
+/// Why a reply is not an answer, if it is not.
+fn shortfall(reply: &Reply, refusal: Option<Refusal>) -> Option<State> {
+    Some(match (&reply.ending, refusal) {
+        (Ending::Finished, _) if !reply.text.trim().is_empty() => return None,
+        (Ending::Finished, _) => State::stopped(Reason::EmptyAnswer, "it ended with no final message"),
+        (_, Some(Refusal::Quota { message, resets_at })) => {
+            State::Parked(Stop { reason: Reason::Quota, detail: message, resets_at })
+        }
+        (_, Some(Refusal::Denied(why))) => State::stopped(Reason::Refused, why),
+        (Ending::Truncated, _) => {
+            State::stopped(Reason::Truncated, "its final message was cut off at the model's output limit")
+        }
+        (Ending::Aborted, _) => State::stopped(Reason::HostError, "its session was aborted from outside"),
+        (Ending::Failed { error }, _) => State::stopped(Reason::ProviderError, error),
+    })
+}

@@ -1,0 +1,95 @@
+//! Swarms of subagents: the `agent`, `agent_swarm` and `agent_steer` tools, and the commands that go with them.
+//!
+//! From Rust, describe the work as a [`Launch`], store it with [`Launch::prepare`], and give it to [`Swarms::run`].
+
+mod attempt;
+mod check;
+mod claims;
+mod commands;
+mod kinds;
+mod launch;
+mod member;
+mod records;
+mod report;
+mod routing;
+mod run;
+mod settings;
+mod tools;
+
+use std::collections::HashMap;
+use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+
+use async_trait::async_trait;
+use reins_core::clock::Uptime;
+use reins_core::{
+    Agent, AgentId, CommandSpec, Harness, Invocation, Module, Result, Seat, StartReason, ToolCall, ToolOutput,
+    ToolSpec, Verdict, Worker,
+};
+
+pub use launch::{Launch, MAX_MEMBERS, Work};
+pub use member::{Member, Reason, State, Status, Stop, Swarm, Tally};
+pub use records::latest_unfinished;
+pub use routing::Tier;
+pub use run::{OnQuota, Supervision};
+
+/// The swarm module. Clones share everything.
+#[derive(Clone, Default)]
+pub struct Swarms(Arc<Mutex<Live>>);
+
+/// What is going on just now. All that must outlast the process is in the store.
+#[derive(Default)]
+struct Live {
+    /// By swarm number.
+    runs: HashMap<u32, Arc<run::Controls>>,
+    workers: HashMap<AgentId, Arc<dyn Worker>>,
+    claims: claims::Claims,
+    cancel_armed_until: Option<Uptime>,
+}
+
+impl Swarms {
+    fn live(&self) -> MutexGuard<'_, Live> {
+        self.0.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+}
+
+#[async_trait]
+impl Module for Swarms {
+    fn name(&self) -> &'static str {
+        "swarm"
+    }
+
+    fn migrations(&self) -> &'static [&'static str] {
+        records::MIGRATIONS
+    }
+
+    fn tools(&self) -> Vec<ToolSpec> {
+        tools::specs()
+    }
+
+    fn commands(&self) -> Vec<CommandSpec> {
+        commands::specs()
+    }
+
+    async fn recover(&self, harness: &Harness, reason: StartReason) -> Result<()> {
+        commands::recover(self, harness, reason).await
+    }
+
+    async fn run_tool(&self, harness: &Harness, invocation: Invocation) -> Result<ToolOutput> {
+        tools::run(self, harness, invocation).await
+    }
+
+    async fn run_command(&self, harness: &Harness, name: &str, arguments: &str) -> Result<()> {
+        commands::run(self, harness, name, arguments).await
+    }
+
+    async fn check_call(&self, seat: &Seat, call: &ToolCall) -> Result<Verdict> {
+        Ok(match call.text("path").filter(|_| matches!(call.tool.as_str(), "write" | "edit")) {
+            Some(path) => self.live().claims.claim(&seat.agent().id, &call.id, seat.harness().host().resolve(path)),
+            None => Verdict::Allow,
+        })
+    }
+
+    fn call_ended(&self, agent: &Agent, call_id: &str, succeeded: bool) {
+        self.live().claims.settle(&agent.id, call_id, succeeded);
+    }
+}

@@ -1,0 +1,169 @@
+//! The report that the parent gets: every member's outcome and final message, in input order.
+
+use std::collections::BTreeMap;
+use std::fmt::Write;
+use std::fs;
+use std::path::{Path, PathBuf};
+
+use jiff::Timestamp;
+use jiff::tz::TimeZone;
+use reins_core::text::{attribute, body, one_line};
+use reins_core::{AgentId, Error, Harness};
+
+use crate::{Member, Reason, State, Swarm};
+
+const INLINE_BYTES: usize = 50_000;
+const SHARED_FILES_SHOWN: usize = 20;
+const TAGS: &[&str] = &["swarm", "member", "error", "answer", "partial_answer", "totals", "shared_file", "note"];
+
+pub(crate) fn time_of_day(time: Timestamp) -> String {
+    time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
+}
+
+impl Swarm {
+    /// Where the uncut report is kept.
+    pub fn report_path(&self, harness: &Harness) -> PathBuf {
+        harness.transcripts().join(format!("{}.txt", self.id()))
+    }
+
+    /// The files that more than one member wrote.
+    pub fn shared_files(&self) -> BTreeMap<&Path, Vec<&AgentId>> {
+        let mut writers = BTreeMap::<_, Vec<_>>::new();
+        for member in &self.members {
+            member.written.iter().for_each(|path| writers.entry(path.as_path()).or_default().push(&member.agent));
+        }
+        writers.retain(|_, agents| agents.len() > 1);
+        writers
+    }
+}
+
+/// Writes the uncut report beside the transcripts, and to `output_path`.
+pub(crate) fn save(harness: &Harness, swarm: &Swarm) {
+    let full = full(swarm);
+    for path in [&swarm.report_path(harness)].into_iter().chain(&swarm.output_path) {
+        let written = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, &full));
+        harness.warn_once(written.map_err(Error::file("write the report to", path)));
+    }
+}
+
+fn full(swarm: &Swarm) -> String {
+    let members: String = swarm.members.iter().map(|member| entry(member, Texts::of(member), usize::MAX)).collect();
+    format!("{}{members}{}", opening(swarm), closing(swarm, usize::MAX))
+}
+
+/// The report in at most 50 KB. Short messages stay whole, and the long ones share the rest evenly.
+pub(crate) fn inline(swarm: &Swarm, full_path: &Path) -> String {
+    let whole = full(swarm);
+    if whole.len() <= INLINE_BYTES {
+        return whole;
+    }
+    let note =
+        format!("<note>Some text is cut. The full report is {}</note>\n", body(&full_path.to_string_lossy(), TAGS));
+    let file = full_path.file_name().unwrap_or_default().to_string_lossy();
+    let mut line = opening(swarm).lines().count() + 1;
+    let members: Vec<_> = (swarm.members.iter())
+        .map(|member| {
+            let mark = format!("… [cut: see {file} line {line}]");
+            line += entry(member, Texts::of(member), usize::MAX).lines().count();
+            (member, Texts::of(member), mark)
+        })
+        .collect();
+    let render = |share: usize| {
+        let entries: String =
+            members.iter().map(|(member, texts, mark)| entry(member, texts.cut(share, mark), 40)).collect();
+        format!("{}{note}{entries}{}", opening(swarm), closing(swarm, SHARED_FILES_SHOWN))
+    };
+    let shares: Vec<_> = (0..INLINE_BYTES).collect();
+    render(shares.partition_point(|&share| render(share).len() <= INLINE_BYTES).saturating_sub(1))
+}
+
+/// The two texts of a member that can be long, already escaped.
+struct Texts {
+    error: String,
+    answer: String,
+}
+
+impl Texts {
+    fn of(member: &Member) -> Self {
+        Self {
+            error: body(member.state.stop().map_or("", |stop| &stop.detail), TAGS),
+            answer: body(&member.answer, TAGS),
+        }
+    }
+
+    fn cut(&self, share: usize, mark: &str) -> Self {
+        let cut = |text: &str, room: usize| {
+            if text.len() <= room + mark.len() {
+                text.into()
+            } else {
+                format!("{}{mark}", &text[..text.floor_char_boundary(room)])
+            }
+        };
+        let error_room = self.error.len().min(share - self.answer.len().min(share / 2));
+        Self { error: cut(&self.error, error_room), answer: cut(&self.answer, share - error_room) }
+    }
+}
+
+fn opening(swarm: &Swarm) -> String {
+    let description = attribute(&one_line(&swarm.description, 200));
+    format!("<swarm id=\"{}\" description=\"{description}\" status=\"{}\">\n", swarm.id(), swarm.status())
+}
+
+fn entry(member: &Member, Texts { error, answer }: Texts, item_width: usize) -> String {
+    let Member { agent, state, turns, usage, .. } = member;
+    let stop = state.stop();
+    let attributes = [
+        ("id", Some(agent.to_string())),
+        ("item", member.item.as_ref().map(|item| one_line(item, item_width))),
+        ("state", Some(state.name().into())),
+        ("reason", stop.map(|stop| stop.reason.to_string())),
+        ("resets", stop.and_then(|stop| stop.resets_at).map(time_of_day)),
+        ("hurried", member.hurried.then(|| "told to wrap up".into())),
+        ("model", Some(member.model.model.to_string())),
+        ("duration", Some(format!("{:.1}s", member.duration_ms as f64 / 1000.0))),
+        ("turns", Some(turns.to_string())),
+        ("tokens", Some(usage.tokens().to_string())),
+        ("cost", Some(format!("${:.4}", usage.cost))),
+    ];
+    let mut entry = String::from("<member");
+    for (name, value) in attributes {
+        entry.extend(value.map(|value| format!(" {name}=\"{}\"", attribute(&value))));
+    }
+    entry += ">\n";
+    let _ = match (state, answer.is_empty()) {
+        (State::Done, _) => writeln!(entry, "{answer}"),
+        (_, true) => writeln!(entry, "<error>{error}</error>"),
+        (_, false) => writeln!(entry, "<error>{error}</error>\n<partial_answer>\n{answer}\n</partial_answer>"),
+    };
+    entry + "</member>\n"
+}
+
+fn closing(swarm: &Swarm, shared_shown: usize) -> String {
+    let (tally, usage) = (swarm.tally(), swarm.usage());
+    let turns: u32 = swarm.members.iter().map(|member| member.turns).sum();
+    let mut closing =
+        format!("<totals>{tally}; {turns} turns, {} tokens, ${:.4}</totals>\n", usage.tokens(), usage.cost);
+    let shared = swarm.shared_files();
+    for (path, agents) in shared.iter().take(shared_shown) {
+        let path = attribute(&path.strip_prefix(&swarm.cwd).unwrap_or(path).to_string_lossy());
+        let agents = one_line(
+            &agents.iter().map(|agent| agent.0.as_str()).collect::<Vec<_>>().join(", "),
+            shared_shown.saturating_mul(5),
+        );
+        let _ =
+            writeln!(closing, "<shared_file path=\"{path}\">written by more than one member: {agents}</shared_file>");
+    }
+    if shared.len() > shared_shown {
+        let _ =
+            writeln!(closing, "<note>The full report lists {} more shared files.</note>", shared.len() - shared_shown);
+    }
+    let by_user = |member: &Member| {
+        member.state.stop().is_some_and(|stop| matches!(stop.reason, Reason::Cancelled | Reason::Interrupted))
+    };
+    if swarm.members.iter().any(by_user) {
+        closing += "<note>The user stopped this swarm. Do not start it again unless they ask; they can with /swarm-resume.</note>\n";
+    } else if tally.done < tally.total() {
+        closing += "<note>Members that are not done keep their conversations: continue them with resume_agent_ids, or the user can with /swarm-resume.</note>\n";
+    }
+    closing + "</swarm>"
+}

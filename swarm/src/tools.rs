@@ -1,0 +1,245 @@
+//! The tools that the model calls. Every request pays for these descriptions, so they are short.
+
+use std::collections::BTreeMap;
+
+use reins_core::{Agent, AgentId, Error, Harness, Invocation, Result, Seat, ToolCall, ToolOutput, ToolSpec, Verdict};
+use schemars::JsonSchema;
+use serde::Deserialize;
+use serde_json::{Map, Value, json};
+
+use crate::settings::Settings;
+use crate::{Launch, OnQuota, Reason, Status, Supervision, Swarm, Swarms, Tier, Work, commands, records, report};
+
+const AGENT: &str = "agent";
+const SWARM: &str = "agent_swarm";
+const STEER: &str = "agent_steer";
+const MOST_MEMBERS: usize = 128;
+
+#[derive(Deserialize, JsonSchema)]
+struct AgentInput {
+    /// Short label
+    description: String,
+    prompt: String,
+    /// coder (default): edits and runs commands. Read-only: explore, plan, reviewer
+    subagent_type: Option<String>,
+    /// Id of an earlier agent to continue with this prompt
+    resume: Option<String>,
+    /// fork: start from a copy of this conversation
+    context: Option<Context>,
+    /// Shell command that must exit 0; failures go back to the agent
+    check: Option<String>,
+    /// Only if the user names one
+    model: Option<String>,
+    model_tier: Option<Tier>,
+    /// File for the full report
+    output_path: Option<String>,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    others: Map<String, Value>,
+}
+
+#[derive(Deserialize, JsonSchema, PartialEq)]
+#[serde(rename_all = "lowercase")]
+enum Context {
+    Fresh,
+    Fork,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SwarmInput {
+    description: String,
+    /// Must contain {{item}}
+    prompt_template: Option<String>,
+    /// 1-128, one agent each
+    items: Option<Vec<String>>,
+    subagent_type: Option<String>,
+    /// Earlier agent id to its next prompt
+    #[schemars(with = "Option<BTreeMap<String, String>>")]
+    resume_agent_ids: Option<Map<String, Value>>,
+    /// Default 16, at most 128
+    max_concurrency: Option<u64>,
+    /// May contain {{item}}
+    check: Option<String>,
+    model: Option<String>,
+    model_tier: Option<Tier>,
+    /// 0-based item index to model
+    model_map: Option<BTreeMap<String, String>>,
+    output_path: Option<String>,
+    #[serde(flatten)]
+    #[schemars(skip)]
+    others: Map<String, Value>,
+}
+
+#[derive(Deserialize, JsonSchema)]
+struct SteerInput {
+    agent_id: String,
+    message: String,
+}
+
+pub(crate) fn specs() -> Vec<ToolSpec> {
+    vec![
+        ToolSpec::new::<AgentInput>(
+            AGENT,
+            "Give one task to a subagent and get its final message. It sees only your prompt, so include all it needs.",
+        ),
+        ToolSpec::new::<SwarmInput>(
+            SWARM,
+            "Run a subagent for each item, in parallel, and get every answer. They share this folder, so give them \
+             different files. Call it alone. Other parameters are as for agent.",
+        ),
+        ToolSpec::new::<SteerInput>(STEER, "Send a message to a running subagent.").deferred(),
+    ]
+}
+
+pub(crate) async fn run(swarms: &Swarms, harness: &Harness, invocation: Invocation) -> Result<ToolOutput> {
+    if invocation.call.tool == STEER {
+        return steer(swarms, invocation.input()?).await;
+    }
+    let swarm = match records::launched_by(harness, &invocation.key)? {
+        Some(interrupted) => harness.own().await.map(|()| interrupted)?,
+        None => launch(harness, &invocation).await?,
+    };
+    harness.frontend().add_tools(&[STEER]);
+    let progress = {
+        let (harness, id) = (harness.clone(), swarm.id());
+        move |tally| harness.frontend().show_progress(&invocation.key, &format!("{id}: {tally}"))
+    };
+    let supervision = Supervision {
+        interrupted: invocation.interrupted,
+        on_quota: on_quota(harness)?,
+        progress: Some(Box::new(progress)),
+    };
+    let swarm = swarms.run(harness, swarm, supervision).await?;
+    swarm.mark_reported(harness);
+    Ok(ToolOutput {
+        text: report::inline(&swarm, &swarm.report_path(harness)),
+        is_error: swarm.status() == Status::Failed,
+        // Else the model would be free to launch it again.
+        ends_run: was_cancelled(&swarm),
+    })
+}
+
+pub(crate) fn was_cancelled(swarm: &Swarm) -> bool {
+    swarm.members.iter().any(|member| member.state.stop().is_some_and(|stop| stop.reason == Reason::Cancelled))
+}
+
+pub(crate) fn on_quota(harness: &Harness) -> Result<OnQuota> {
+    Ok(if Settings::of(harness)?.auto_resume { OnQuota::AwaitReset } else { OnQuota::Return })
+}
+
+async fn launch(harness: &Harness, invocation: &Invocation) -> Result<Swarm> {
+    if !commands::is_on(harness)? {
+        return Err(Error::refused("the user has turned subagents off")
+            .help("do the work yourself, or ask them to type /swarm on"));
+    }
+    let launch =
+        if invocation.call.tool == AGENT { single(invocation.input()?) } else { several(invocation.input()?) }?;
+    launch.validate_up_to(MOST_MEMBERS)?;
+    let mut swarm = launch.plan(harness).await?;
+    let cleared =
+        invocation.interrupted.run_until_cancelled(clear_side_effects(harness, &invocation.call.id, &swarm)).await;
+    cleared.unwrap_or_else(|| Err(Error::refused("interrupted before anything started")))?;
+    records::insert(harness, &mut swarm, Some(&invocation.key))?;
+    Ok(swarm)
+}
+
+/// reins writes the report and runs the checks itself, so the gate judges them as the model's own calls first.
+async fn clear_side_effects(harness: &Harness, call_id: &str, swarm: &Swarm) -> Result<()> {
+    let mut checks: Vec<_> = swarm.members.iter().filter_map(|member| member.check.as_deref()).collect();
+    checks.dedup();
+    let write = swarm.output_path.as_ref().map(|path| ("output_path", "write", json!({ "path": path, "content": "" })));
+    let shell = (!checks.is_empty()).then(|| ("check", "bash", json!({ "command": checks.join("\n") })));
+    for (parameter, tool, input) in write.into_iter().chain(shell) {
+        let call = ToolCall { id: format!("{call_id}/{parameter}"), tool: tool.into(), input };
+        if let Verdict::Deny { reason } = Seat::new(harness, Agent::main()).check_call(&call).await {
+            return Err(Error::refused(format!("nothing was started, because {parameter} was refused: {reason}")));
+        }
+    }
+    Ok(())
+}
+
+/// Models often send an empty string for a parameter that they mean to leave out.
+fn given(text: Option<String>) -> Option<String> {
+    text.filter(|text| !text.trim().is_empty())
+}
+
+fn single(input: AgentInput) -> Result<Launch> {
+    refuse_others(&input.others)?;
+    let (kind, fork) = (given(input.subagent_type), input.context == Some(Context::Fork));
+    let (work, resumes) = match given(input.resume) {
+        Some(_) if kind.is_some() || fork => {
+            return Err(Error::usage("a resumed agent keeps its type and its conversation")
+                .help("leave out subagent_type and context, or leave out resume"));
+        }
+        Some(agent) => (Work::None, vec![(AgentId(agent), input.prompt)]),
+        None => (Work::Single { prompt: input.prompt, fork }, Vec::new()),
+    };
+    Ok(Launch {
+        description: input.description,
+        work,
+        resumes,
+        kind,
+        model: given(input.model),
+        tier: input.model_tier.unwrap_or_default(),
+        check: given(input.check),
+        output_path: given(input.output_path),
+        ..Launch::default()
+    })
+}
+
+fn several(input: SwarmInput) -> Result<Launch> {
+    refuse_others(&input.others)?;
+    let work = match (given(input.prompt_template), input.items.filter(|items| !items.is_empty())) {
+        (Some(template), Some(items)) => Work::Items { template, items },
+        (None, Some(_)) => {
+            return Err(Error::usage("items need a prompt_template")
+                .help("add one that holds {{item}}, such as \"Review {{item}}\""));
+        }
+        (_, None) => Work::None,
+    };
+    let resumes = input.resume_agent_ids.unwrap_or_default().into_iter();
+    let model_map = input.model_map.unwrap_or_default().into_iter().map(|(index, model)| {
+        let not_an_index =
+            |_| Error::usage(format!("model_map has the key {index:?}")).help("its keys are item indexes, from \"0\"");
+        Ok((index.trim().parse().map_err(not_an_index)?, model))
+    });
+    Ok(Launch {
+        description: input.description,
+        work,
+        resumes: resumes.map(|(agent, prompt)| (AgentId(agent), prompt.as_str().unwrap_or_default().into())).collect(),
+        kind: given(input.subagent_type),
+        model: given(input.model),
+        tier: input.model_tier.unwrap_or_default(),
+        model_map: model_map.collect::<Result<_>>()?,
+        max_concurrency: input.max_concurrency,
+        check: given(input.check),
+        schema: None,
+        output_path: given(input.output_path),
+    })
+}
+
+/// A parameter that is not understood must not be ignored: it may ask for isolation, or be a misspelt limit.
+fn refuse_others(others: &Map<String, Value>) -> Result<()> {
+    let asks_for_nothing = |name: &str, value: &Value| {
+        value.is_null() || (name == "isolation" && value == "none") || (name == "run_in_background" && value == false)
+    };
+    others.iter().find(|(name, value)| !asks_for_nothing(name, value)).map_or(Ok(()), |(name, _)| {
+        Err(Error::usage(format!("this tool has no parameter {name:?}, so nothing was started"))
+            .help("use only the parameters that it declares"))
+    })
+}
+
+async fn steer(swarms: &Swarms, SteerInput { agent_id, message }: SteerInput) -> Result<ToolOutput> {
+    let agent = AgentId(agent_id);
+    let not_running = |why: String| {
+        let mut running: Vec<_> = swarms.live().workers.keys().map(|agent| agent.0.clone()).collect();
+        running.sort();
+        let running = if running.is_empty() { "none".into() } else { running.join(", ") };
+        Error::usage(format!("{agent} did not get the message: {why}"))
+            .help(format!("running now: {running}; to continue a finished agent, use resume"))
+    };
+    let worker = swarms.live().workers.get(&agent).cloned();
+    let worker = worker.ok_or_else(|| not_running("it is not running".into()))?;
+    worker.steer(&message).await.map_err(|error| not_running(error.cause))?;
+    Ok(format!("{agent} will get the message before its next request.").into())
+}

@@ -1,0 +1,1 @@
+//! End-to-end tests on real Pi. Only the model is scripted.

@@ -17,6 +17,6 @@ mod reply;
 mod request;
 mod server;
 
-pub use reply::{Ending, Reply};
+pub use reply::{Ending, Latch, Reply};
 pub use request::Request;
 pub use server::{Exchange, Limits, Server};

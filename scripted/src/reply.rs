@@ -3,6 +3,25 @@
 use std::time::Duration;
 
 use serde_json::{Value, json};
+use tokio::sync::watch;
+
+/// Holds back replies until it is opened. Clones share one latch.
+#[derive(Clone, Debug, Default)]
+pub struct Latch(watch::Sender<bool>);
+
+impl Latch {
+    pub fn open(&self) {
+        self.0.send_replace(true);
+    }
+
+    pub fn is_open(&self) -> bool {
+        *self.0.borrow()
+    }
+
+    pub(crate) async fn opened(&self) {
+        self.0.subscribe().wait_for(|open| *open).await.map(drop).expect("the latch holds the sender");
+    }
+}
 
 #[derive(Clone, Debug, Default, PartialEq, Eq)]
 pub enum Ending {
@@ -18,7 +37,7 @@ pub enum Ending {
     Error { status: u16, retry_after: Option<u64> },
 }
 
-#[derive(Clone, Debug, Default, PartialEq, Eq)]
+#[derive(Clone, Debug, Default)]
 pub struct Reply {
     pub text: String,
     /// Tool names with their arguments.
@@ -28,6 +47,8 @@ pub struct Reply {
     pub latency: Duration,
     /// The wait after each word of the text.
     pub word_interval: Duration,
+    /// No byte is sent before this opens.
+    pub latch: Option<Latch>,
 }
 
 impl Reply {
@@ -57,6 +78,11 @@ impl Reply {
     #[must_use]
     pub fn after(self, latency: Duration) -> Self {
         Self { latency, ..self }
+    }
+
+    #[must_use]
+    pub fn once(self, latch: &Latch) -> Self {
+        Self { latch: Some(latch.clone()), ..self }
     }
 
     /// Input and output tokens, at four bytes each. Only a reply that ends properly reports any.

@@ -138,6 +138,9 @@ async fn complete(State(shared): State<Arc<Shared>>, body: Bytes) -> Response {
     });
     let Some((serial, reply, usage)) = admitted else { return error(429, "Rate limit exceeded", Some(1)) };
     let serving = Serving(shared);
+    if let Some(latch) = &reply.latch {
+        latch.opened().await;
+    }
     pause(reply.latency).await;
     if let Ending::Error { status, retry_after } = reply.ending {
         return error(status, &reply.text, retry_after);

@@ -1,0 +1,1 @@
+//! Loops and schedules, on real Pi.

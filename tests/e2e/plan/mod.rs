@@ -1,0 +1,1 @@
+//! Plan mode, on real Pi.

@@ -5,16 +5,24 @@
 
 use std::sync::Arc;
 
-pub use {reins_core as core, reins_pi as pi, reins_swarm as swarm};
+pub use {
+    reins_core as core, reins_goal as goal, reins_loop as pacemaker, reins_permission as permission, reins_pi as pi,
+    reins_plan as plan, reins_swarm as swarm,
+};
 
 /// The standard modules, for one session.
 #[derive(Clone, Default)]
 pub struct Modules {
+    pub permission: permission::Permission,
+    pub plans: plan::Plans,
     pub swarms: swarm::Swarms,
+    pub goals: goal::Goals,
+    pub pacemaker: pacemaker::Pacemaker,
 }
 
 impl Modules {
     pub fn all(&self) -> Vec<Arc<dyn core::Module>> {
-        vec![Arc::new(self.swarms.clone())]
+        let Self { permission, plans, swarms, goals, pacemaker } = self.clone();
+        vec![Arc::new(permission), Arc::new(plans), Arc::new(swarms), Arc::new(goals), Arc::new(pacemaker)]
     }
 }

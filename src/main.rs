@@ -26,9 +26,11 @@ enum Command {
         #[arg(trailing_var_arg = true, allow_hyphen_values = true)]
         arguments: Vec<OsString>,
     },
+    /// Work toward an objective until it is met, with nobody watching
+    Goal(Box<cli::goal::Arguments>),
     /// Run one subagent for each line of a file, with no parent model call
     Swarm(Box<cli::swarm::Arguments>),
-    /// Watch a swarm fix a scratch repository, on real Pi with a scripted model; needs no account
+    /// Watch reins fix a scratch repository, on real Pi with a scripted model; needs no account
     #[command(after_help = "Example:\n  reins demo")]
     Demo,
     /// Make plain `pi` load reins
@@ -61,6 +63,7 @@ fn run() -> Result<ExitCode> {
     match Cli::parse().command.unwrap_or(Command::Pi { arguments: Vec::new() }) {
         Command::Pi { arguments } => cli::pi::run(&arguments),
         Command::Swarm(arguments) => cli::block_on(cli::swarm::run(*arguments)),
+        Command::Goal(arguments) => cli::block_on(cli::goal::run(*arguments)),
         Command::Demo => cli::block_on(cli::demo::run()),
         Command::Install => cli::pi::install(),
         Command::Uninstall => cli::pi::uninstall(),

@@ -1,79 +1,119 @@
-//! `reins.toml`. Each module owns one table of it, and an edit applies at the next look.
+//! `reins.toml`: the user's and, over it, a trusted project's. Each module owns a table, and an edit applies at once.
 
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
-use std::ops::Range;
 use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
-use std::time::SystemTime;
 
-use serde::de::{DeserializeOwned, IntoDeserializer};
-use toml::de::DeTable;
+use serde::de::DeserializeOwned;
 
-use crate::{Error, Result, text};
+use crate::files::{Source, Stamp, write_atomically};
+use crate::{Error, Result, Trust};
 
-/// A table of the config file. A missing table is `Default`.
+pub const PROJECT_FILE: &str = ".pi/reins.toml";
+
+/// A table of the config file. A missing table is `Default`, and each file's part must be valid by itself.
 pub trait Table: DeserializeOwned + Default + Send + Sync + 'static {
     const NAME: &'static str;
 }
 
-/// Changes whenever the file does. `None` while there is no file.
-type Stamp = Option<(SystemTime, u64)>;
-type Parsed = Result<Arc<dyn Any + Send + Sync>>;
+type Parsed = (Vec<Stamp>, Result<Arc<dyn Any + Send + Sync>>);
 
 pub struct Config {
     path: PathBuf,
-    parsed: Mutex<HashMap<TypeId, (Stamp, Parsed)>>,
+    project_path: PathBuf,
+    trust: Mutex<Trust>,
+    parsed: Mutex<HashMap<TypeId, Parsed>>,
 }
 
 impl Config {
-    pub fn new(agent_dir: &Path) -> Self {
-        Self { path: agent_dir.join("reins.toml"), parsed: Mutex::default() }
+    pub fn new(agent_dir: &Path, cwd: &Path, trust: Trust) -> Self {
+        Self {
+            path: agent_dir.join("reins.toml"),
+            project_path: cwd.join(PROJECT_FILE),
+            trust: Mutex::new(trust),
+            parsed: Mutex::default(),
+        }
     }
 
-    /// Costs one `stat` while the file is unchanged.
+    /// The user's own file.
+    pub fn path(&self) -> &Path {
+        &self.path
+    }
+
+    pub fn trust(&self) -> Trust {
+        *self.trust.lock().unwrap_or_else(PoisonError::into_inner)
+    }
+
+    pub(crate) fn set_trust(&self, trust: Trust) {
+        *self.trust.lock().unwrap_or_else(PoisonError::into_inner) = trust;
+    }
+
+    /// Costs a `stat` for each file while they are unchanged.
     pub fn get<T: Table>(&self) -> Result<Arc<T>> {
-        let stamp = self.path.metadata().and_then(|file| Ok((file.modified()?, file.len()))).ok();
+        let stamps: Vec<_> = self.files().map(Stamp::of).collect();
         let mut parsed = self.parsed.lock().unwrap_or_else(PoisonError::into_inner);
-        let known = parsed.get(&TypeId::of::<T>()).filter(|(seen, _)| *seen == stamp).map(|(_, table)| table.clone());
+        let known = parsed.get(&TypeId::of::<T>()).filter(|(seen, _)| *seen == stamps).map(|(_, table)| table.clone());
         let table = known.unwrap_or_else(|| {
             let table = self.parse::<T>().map(|table| Arc::new(table) as _);
-            parsed.insert(TypeId::of::<T>(), (stamp, table.clone()));
+            parsed.insert(TypeId::of::<T>(), (stamps, table.clone()));
             table
         });
         Ok(table?.downcast().expect("tables are filed under their own type"))
     }
 
+    /// Sets one value in the user's file, such as `["loop", "max_iterations"]`. Everything else in it stays as written.
+    pub fn save(&self, keys: &[&str], value: impl Into<toml_edit::Value>) -> Result<()> {
+        let source = Source::read(&self.path)?;
+        let unreadable =
+            |error: toml_edit::TomlError| source.fault(error.span().map_or(0, |span| span.start), error.message());
+        let mut document: toml_edit::DocumentMut = source.text.parse().map_err(unreadable)?;
+        let slot =
+            keys.iter().try_fold(document.as_item_mut(), |item, key| item.or_insert(toml_edit::table()).get_mut(key));
+        *slot.ok_or_else(|| source.fault(0, &format!("{} is not inside a table", keys.join("."))))? =
+            toml_edit::value(value);
+        write_atomically(&self.path, document.to_string().as_bytes())
+    }
+
     /// Fails on the first top-level name that is not `known`, so that a misspelt table is not silently ignored.
     pub(crate) fn check_names(&self, known: &[&str]) -> Result<()> {
-        let text = self.text()?;
-        let document = self.document(&text)?;
-        document.keys().find(|name| !known.contains(&name.get_ref().as_ref())).map_or(Ok(()), |name| {
-            let fault = self.fault(&text, Some(name.span()), &format!("`{}` is not a table of reins", name.get_ref()));
-            Err(fault.help(format!("it is ignored; the tables are {}", known.join(", "))))
+        self.files().try_for_each(|path| {
+            let source = Source::read(path)?;
+            source.document()?.keys().find(|name| !known.contains(&name.get_ref().as_ref())).map_or(Ok(()), |name| {
+                let fault = source.fault(name.span().start, &format!("`{}` is not a table of reins", name.get_ref()));
+                Err(fault.help(format!("it is ignored; the tables are {}", known.join(", "))))
+            })
         })
     }
 
+    /// Weakest first.
+    fn files(&self) -> impl Iterator<Item = &Path> {
+        [self.path.as_path()].into_iter().chain((self.trust() == Trust::Trusted).then_some(self.project_path.as_path()))
+    }
+
     fn parse<T: Table>(&self) -> Result<T> {
-        let text = self.text()?;
-        let Some(table) = self.document(&text)?.remove(T::NAME) else { return Ok(T::default()) };
-        T::deserialize(table.into_deserializer()).map_err(|error| self.fault(&text, error.span(), error.message()))
+        let mut merged = toml::Table::new();
+        for path in self.files() {
+            let source = Source::read(path)?;
+            // Read by itself first, while a fault still has a file and a line.
+            source.table::<T>(T::NAME)?;
+            overlay(&mut merged, source.table(T::NAME)?.unwrap_or_default());
+        }
+        if merged.is_empty() {
+            return Ok(T::default());
+        }
+        merged.try_into().map_err(|error| {
+            Error::config(format!("[{}] in the user's and the project's reins.toml clash: {error}", T::NAME))
+        })
     }
+}
 
-    fn text(&self) -> Result<String> {
-        if self.path.exists() { text::read(&self.path) } else { Ok(String::new()) }
-    }
-
-    fn document<'a>(&self, text: &'a str) -> Result<DeTable<'a>> {
-        DeTable::parse(text)
-            .map(toml::Spanned::into_inner)
-            .map_err(|error| self.fault(text, error.span(), error.message()))
-    }
-
-    fn fault(&self, text: &str, span: Option<Range<usize>>, message: &str) -> Error {
-        let line = 1 + text.bytes().take(span.map_or(0, |span| span.start)).filter(|&byte| byte == b'\n').count();
-        Error::config(format!("{}:{line}: {}", self.path.display(), message.trim()))
-            .help("correct that line; it applies at once")
+fn overlay(under: &mut toml::Table, over: toml::Table) {
+    for (key, value) in over {
+        match (under.get_mut(&key), value) {
+            (Some(toml::Value::Table(under)), toml::Value::Table(over)) => overlay(under, over),
+            (_, value) => drop(under.insert(key, value)),
+        }
     }
 }
 
@@ -100,7 +140,7 @@ mod tests {
 
     fn saved(bytes: &str) -> (tempfile::TempDir, Config) {
         let folder = tempfile::tempdir().unwrap();
-        let config = Config::new(folder.path());
+        let config = Config::new(folder.path(), folder.path(), Trust::Undecided);
         std::fs::write(&config.path, bytes).unwrap();
         (folder, config)
     }
@@ -113,6 +153,22 @@ mod tests {
         assert_eq!(config.get::<Sample>().unwrap().size, 20);
         std::fs::remove_file(&config.path).unwrap();
         assert_eq!(config.get::<Sample>().unwrap().size, 0);
+    }
+
+    #[test]
+    fn a_project_outranks_the_user_only_once_it_is_trusted() {
+        let (_folder, config) = saved("[sample]\nsize = 1");
+        write_atomically(&config.project_path, b"[sample]\nsize = 2").unwrap();
+        assert_eq!(config.get::<Sample>().unwrap().size, 1);
+        config.set_trust(Trust::Trusted);
+        assert_eq!(config.get::<Sample>().unwrap().size, 2);
+    }
+
+    #[test]
+    fn saving_keeps_comments_and_unknown_keys() {
+        let (_folder, config) = saved("# mine\n[other]\nkey = 1\n");
+        config.save(&["sample", "size"], 3).unwrap();
+        assert_eq!(std::fs::read_to_string(&config.path).unwrap(), "# mine\n[other]\nkey = 1\n\n[sample]\nsize = 3\n");
     }
 
     #[test]

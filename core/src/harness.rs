@@ -2,7 +2,7 @@
 
 use std::collections::BTreeMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicU64, Ordering};
+use std::sync::atomic::{AtomicBool, AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::{Deserialize, Serialize};
@@ -10,14 +10,17 @@ use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 use ts_rs::TS;
 
+use crate::branch::{Branch, Head, Pointers};
 use crate::bus::Bus;
 use crate::clock::Clock;
 use crate::config::{Config, Table};
 use crate::ledger::Ledger;
 use crate::limiter::{Limiters, Limits};
 use crate::lock::SessionLock;
+use crate::services::Board;
 use crate::store::Store;
-use crate::{CommandSpec, Error, Frontend, Host, Invocation, Level, Module, Result, SessionId, ToolOutput, ToolSpec};
+use crate::wake::{Desk, Wakes, arbitrate};
+use crate::{Dialog, Error, Frontend, Host, Level, MainState, Module, Result, SessionId, Trust};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -33,7 +36,12 @@ pub struct Setup {
     pub cwd: PathBuf,
     /// Holds `reins.toml`, and the folder `reins` with all state.
     pub agent_dir: PathBuf,
+    /// Where the host keeps its session files, if it keeps any.
+    pub session_dir: Option<PathBuf>,
     pub reason: StartReason,
+    pub trust: Trust,
+    pub main: MainState,
+    pub pointers: Pointers,
     pub clock: Clock,
     pub host: Arc<dyn Host>,
     pub frontend: Arc<dyn Frontend>,
@@ -51,6 +59,11 @@ struct Shared {
     ledger: Ledger,
     limiters: Limiters,
     ownership: tokio::sync::Mutex<Option<SessionLock>>,
+    owned: AtomicBool,
+    desk: watch::Sender<Desk>,
+    head: Head,
+    board: Board,
+    dialog_turn: tokio::sync::Mutex<()>,
     closing: CancellationToken,
     work: watch::Sender<BTreeMap<u64, String>>,
     next_work: AtomicU64,
@@ -78,72 +91,80 @@ impl Harness {
         setup.modules.iter().try_for_each(|module| store.migrate(module.name(), module.migrations()))?;
         let bus = Bus::new(store, setup.session.clone(), setup.clock.clone());
         let harness = Self(Arc::new(Shared {
-            config: Config::new(&setup.agent_dir),
+            config: Config::new(&setup.agent_dir, &setup.cwd, setup.trust),
             ledger: Ledger::new(bus.clone()),
             limiters: Limiters::new(setup.clock.clone()),
             bus,
             setup,
             ownership: tokio::sync::Mutex::default(),
+            owned: AtomicBool::new(false),
+            desk: watch::Sender::default(),
+            head: Head::default(),
+            board: Board::default(),
+            dialog_turn: tokio::sync::Mutex::default(),
             closing: CancellationToken::new(),
             work: watch::Sender::default(),
             next_work: AtomicU64::new(0),
             warned: Mutex::default(),
         }));
-        let tables: Vec<_> = harness.modules().iter().map(|module| module.name()).chain([Limits::NAME]).collect();
+        harness.0.desk.send_modify(|desk| desk.main = harness.0.setup.main);
+        harness.0.head.pointers().clone_from(&harness.0.setup.pointers);
+        harness.recall_trust()?;
+        // Without this, a restriction such as plan mode might not be in force.
+        harness.modules().iter().try_for_each(|module| module.open(&harness))?;
+        let tables = harness.modules().iter().flat_map(|module| [&[module.name()], module.more_tables()].concat());
+        let tables: Vec<_> = tables.chain([Limits::NAME]).collect();
         harness.warn_once(harness.config().check_names(&tables));
         harness.warn_once(harness.own().await);
         Ok(harness)
     }
 
-    /// Succeeds if this process owns the session, or can now. Only the owner runs workers.
+    /// Succeeds if this process owns the session, or can now. Only the owner runs workers and wakes.
     pub async fn own(&self) -> Result<()> {
         let mut ownership = self.0.ownership.lock().await;
         if self.closing().is_cancelled() {
             return Err(Error::refused("the session is closing").help("open it again to carry on"));
         }
         if ownership.is_none() {
-            let lock = SessionLock::try_take(&self.state_dir().join("locks"), self.session())?.ok_or_else(|| {
-                Error::refused("this session is open in another process, and only that one runs its agents")
-                    .help("close it there, or start a new session here")
-            })?;
+            *ownership = SessionLock::try_take(&self.state_dir().join("locks"), self.session())?;
+            self.0.owned.store(ownership.is_some(), Ordering::Relaxed);
+            self.require_ownership()?;
+            let delivered = self.warn_once(self.wakes().recover().await).unwrap_or_default();
+            // One module's trouble leaves the others running.
             for module in self.modules() {
-                module.recover(self, self.0.setup.reason).await?;
+                self.warn_once(module.recover(self, self.0.setup.reason).await);
             }
+            delivered.iter().for_each(|pending| self.wakes().conclude(pending));
+            tokio::spawn(arbitrate(self.clone()));
             self.credit_workers()?;
-            *ownership = Some(lock);
         }
         Ok(())
+    }
+
+    /// As [`own`](Self::own), without trying to become the owner.
+    pub fn require_ownership(&self) -> Result<()> {
+        if self.0.owned.load(Ordering::Relaxed) {
+            return Ok(());
+        }
+        Err(Error::refused("this session is open in another process, and only that one runs its agents")
+            .help("close it there, or start a new session here"))
     }
 
     /// Parks all work, ends what workers left running, and gives up the session.
     pub async fn shut_down(&self) {
         self.0.closing.cancel();
-        self.quiet().await;
+        self.work_ended().await;
         let mut ownership = self.0.ownership.lock().await;
-        if ownership.is_some() && self.transcripts().exists() {
-            self.host().end_processes(vec![self.transcripts()]).await;
+        if ownership.is_some() {
+            for module in self.modules() {
+                self.warn_once(module.close(self));
+            }
+            if self.transcripts().exists() {
+                self.host().end_processes(vec![self.transcripts()]).await;
+            }
         }
+        self.0.owned.store(false, Ordering::Relaxed);
         *ownership = None;
-    }
-
-    pub fn tools(&self) -> Vec<ToolSpec> {
-        self.modules().iter().flat_map(|module| module.tools()).collect()
-    }
-
-    pub fn commands(&self) -> Vec<CommandSpec> {
-        self.modules().iter().flat_map(|module| module.commands()).collect()
-    }
-
-    pub async fn run_tool(&self, invocation: Invocation) -> Result<ToolOutput> {
-        let name = &invocation.call.tool;
-        let module = self.modules().iter().find(|module| module.tools().iter().any(|tool| tool.name == *name));
-        module.ok_or_else(|| Error::usage(format!("no module has the tool {name}")))?.run_tool(self, invocation).await
-    }
-
-    pub async fn run_command(&self, name: &str, arguments: &str) -> Result<()> {
-        let module = self.modules().iter().find(|module| module.commands().iter().any(|command| command.name == name));
-        let module = module.ok_or_else(|| Error::usage(format!("no module has the command /{name}")))?;
-        module.run_command(self, name, arguments.trim()).await
     }
 
     /// Marks work that shutdown and print mode wait for. It must end soon after [`closing`](Self::closing) fires.
@@ -164,19 +185,30 @@ impl Harness {
         });
     }
 
-    /// Whether the user may switch away from this session. While work runs, they are asked.
-    pub async fn may_leave(&self) -> Result<bool> {
-        let running: Vec<_> = self.0.work.borrow().values().cloned().collect();
-        if running.is_empty() {
-            return Ok(true);
-        }
-        let title = format!("Still running: {}", running.join("; "));
-        Ok(self.frontend().select(&title, &["Stay", "Stop it and leave (it can be resumed here)"]).await? == Some(1))
+    pub(crate) fn running_work(&self) -> Vec<String> {
+        self.0.work.borrow().values().cloned().collect()
     }
 
-    /// Waits until no work runs.
-    pub async fn quiet(&self) {
+    async fn work_ended(&self) {
         self.0.work.subscribe().wait_for(BTreeMap::is_empty).await.map(drop).expect("the harness holds the sender");
+    }
+
+    /// Waits until the session is idle with no work running and no wake to come, or is closing.
+    /// Returns the exit status that the modules ask for.
+    pub async fn quiet(&self) -> Option<u8> {
+        let all_quiet = async {
+            while !(self.0.desk.borrow().is_clear() && self.0.work.borrow().is_empty()) {
+                self.work_ended().await;
+                self.0.desk.subscribe().wait_for(Desk::is_clear).await.map(drop).expect("the harness holds the sender");
+            }
+        };
+        self.closing().run_until_cancelled(all_quiet).await;
+        self.modules().iter().find_map(|module| module.exit_code(self))
+    }
+
+    /// Waits for the user's attention.
+    pub async fn dialog(&self) -> Dialog<'_> {
+        Dialog { frontend: self.frontend(), _turn: self.0.dialog_turn.lock().await }
     }
 
     /// Adds to the main session's totals whatever workers have spent since the last call.
@@ -209,7 +241,8 @@ impl Harness {
         self.state_dir().join("sessions").join(&self.session().0)
     }
 
-    fn state_dir(&self) -> PathBuf {
+    /// The folder of the store.
+    pub fn state_dir(&self) -> PathBuf {
         self.0.setup.agent_dir.join("reins")
     }
 
@@ -219,6 +252,27 @@ impl Harness {
 
     pub fn cwd(&self) -> &std::path::Path {
         &self.0.setup.cwd
+    }
+
+    pub fn agent_dir(&self) -> &std::path::Path {
+        &self.0.setup.agent_dir
+    }
+
+    /// Where the host keeps this session's file, or else where reins keeps its transcripts.
+    pub fn session_dir(&self) -> PathBuf {
+        self.0.setup.session_dir.clone().unwrap_or_else(|| self.transcripts())
+    }
+
+    pub fn main_state(&self) -> MainState {
+        self.0.desk.borrow().main
+    }
+
+    pub fn wakes(&self) -> Wakes<'_> {
+        Wakes { harness: self, desk: &self.0.desk }
+    }
+
+    pub fn branch(&self) -> Branch<'_> {
+        Branch(self, &self.0.head)
     }
 
     pub fn clock(&self) -> &Clock {
@@ -256,6 +310,14 @@ impl Harness {
 
     pub(crate) fn modules(&self) -> &[Arc<dyn Module>] {
         &self.0.setup.modules
+    }
+
+    pub(crate) fn module(&self, name: &str) -> Option<&Arc<dyn Module>> {
+        self.modules().iter().find(|module| module.name() == name)
+    }
+
+    pub(crate) fn board(&self) -> &Board {
+        &self.0.board
     }
 
     pub(crate) fn limiters(&self) -> &Limiters {

@@ -5,11 +5,12 @@ use rusqlite::Row;
 use crate::bus::{Bus, Fact, Seq};
 use crate::{AgentId, ModelId, Result, Usage};
 
-const SUMS: &str = "total(input), total(output), total(cache_read), total(cache_write), total(cost)";
+const SUMS: &str =
+    "total(input), total(output), total(cache_read), total(cache_write), total(cost), total(estimated) > 0";
 
 #[derive(Clone, Copy, Debug, Default, PartialEq)]
 pub struct Spend {
-    /// Requests that the model answered.
+    /// Responses in the conversation: not summaries, and not failures.
     pub turns: u32,
     /// Of all requests, failed ones too.
     pub usage: Usage,
@@ -30,7 +31,7 @@ impl Ledger {
         let tokens = [usage.input, usage.output, usage.cache_read, usage.cache_write];
         let [input, output, cache_read, cache_write] = tokens.map(u64::cast_signed);
         self.bus.publish_with(&fact, |db, seq| {
-            let mut insert = db.prepare_cached("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
+            let mut insert = db.prepare_cached("INSERT INTO spend VALUES (?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?, ?)")?;
             let (session, ModelId { provider, id }, credited) = (&self.bus.session, model, agent.is_main());
             let row = (
                 seq,
@@ -44,6 +45,7 @@ impl Ledger {
                 cache_read,
                 cache_write,
                 usage.cost,
+                usage.estimated,
                 credited,
             );
             insert.execute(row).map(drop)
@@ -56,7 +58,7 @@ impl Ledger {
         let sql = format!("SELECT {SUMS}, total(answered) FROM spend WHERE session = ?1 AND {whose} AND seq > ?3");
         self.bus.store.with(|db| {
             db.prepare_cached(&sql)?.query_row((&self.bus.session, agent, after), |row| {
-                Ok(Spend { usage: sums(row)?, turns: row.get::<_, f64>(5)? as u32 })
+                Ok(Spend { usage: sums(row)?, turns: row.get::<_, f64>(6)? as u32 })
             })
         })
     }
@@ -70,7 +72,7 @@ impl Ledger {
         self.bus.store.transaction(|db| {
             let mut query = db.prepare_cached(&select)?;
             let owed = query.query_map([&self.bus.session], |row| {
-                Ok((row.get(5)?, ModelId { provider: row.get(6)?, id: row.get(7)? }, sums(row)?))
+                Ok((row.get(6)?, ModelId { provider: row.get(7)?, id: row.get(8)? }, sums(row)?))
             })?;
             let owed = owed.collect();
             db.prepare_cached(&format!("UPDATE {WHICH} SET credited = 1 {OWED}"))?.execute([&self.bus.session])?;
@@ -87,5 +89,6 @@ fn sums(row: &Row<'_>) -> rusqlite::Result<Usage> {
         cache_read: tokens(2)?,
         cache_write: tokens(3)?,
         cost: row.get(4)?,
+        estimated: row.get(5)?,
     })
 }

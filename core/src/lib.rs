@@ -3,10 +3,16 @@
 //! A [`Harness`] joins a set of [`Module`]s to one main [`Session`] and to the [`Host`] that runs its workers.
 //! Each agent acts through a [`Seat`], which is the one gate for its tool calls and model requests.
 
+pub mod branch;
+pub mod budget;
 pub mod bus;
 pub mod clock;
 pub mod config;
+mod conversation;
+mod dialog;
 mod error;
+mod event;
+pub mod files;
 mod gate;
 mod harness;
 pub mod ledger;
@@ -15,17 +21,25 @@ mod lock;
 mod model;
 mod module;
 pub mod process;
+pub mod services;
 mod session;
 pub mod store;
+#[cfg(feature = "testing")]
+pub mod testing;
 pub mod text;
 mod tool;
+mod trust;
+pub mod wake;
 
+pub use dialog::{Dialog, Question};
 pub use error::{Error, ErrorKind, Result};
-pub use gate::{Activity, Agent, Failure, FailureKind, Refusal, Request, Seat, Waiting};
+pub use event::{MainState, Message, Outcome, Prompt, Section, SessionEvent};
+pub use gate::{Activity, Agent, Failure, FailureKind, Purpose, Refusal, Request, Seat, Waiting};
 pub use harness::{Harness, Setup, StartReason, Work};
 pub use model::{Catalog, ModelChoice, ModelId, ModelInfo, Thinking, Usage};
-pub use module::{CommandSpec, Module, Stage};
+pub use module::{CommandSpec, Interception, Module, Stage};
 pub use session::{
     AgentId, Ending, Frontend, History, Host, Level, Reply, Session, SessionId, ShellOutcome, Worker, WorkerSpec,
 };
 pub use tool::{Invocation, ToolCall, ToolOutput, ToolSpec, Verdict};
+pub use trust::Trust;

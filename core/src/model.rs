@@ -63,6 +63,8 @@ pub struct Usage {
     pub cache_write: u64,
     /// US dollars.
     pub cost: f64,
+    /// Some of it is a guess, because a provider reported nothing.
+    pub estimated: bool,
 }
 
 impl Usage {
@@ -82,6 +84,7 @@ impl Add for Usage {
             cache_read: self.cache_read + other.cache_read,
             cache_write: self.cache_write + other.cache_write,
             cost: self.cost + other.cost,
+            estimated: self.estimated || other.estimated,
         }
     }
 }

@@ -4,8 +4,11 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::services::{Goals, Permissions, Workers};
+use crate::wake::{Delivery, Wake};
 use crate::{
-    Agent, Error, Harness, Invocation, ModelId, Result, Seat, StartReason, ToolCall, ToolOutput, ToolSpec, Verdict,
+    Agent, Error, Harness, Invocation, ModelId, Prompt, Purpose, Result, Seat, Section, SessionEvent, StartReason,
+    ToolCall, ToolOutput, ToolSpec, Verdict,
 };
 
 /// A slash command.
@@ -33,6 +36,18 @@ pub enum Stage {
     Last,
 }
 
+/// What a module makes of a message on its way to the main agent.
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+#[serde(tag = "action", rename_all = "snake_case")]
+pub enum Interception {
+    Continue,
+    Transform {
+        text: String,
+    },
+    /// Nothing is left for the agent.
+    Handled,
+}
+
 /// One instance serves one session. Everything but the name is optional.
 #[async_trait]
 #[allow(unused_variables)]
@@ -45,12 +60,27 @@ pub trait Module: Send + Sync {
         &[]
     }
 
+    /// Other tables of `reins.toml` that it reads.
+    fn more_tables(&self) -> &'static [&'static str] {
+        &[]
+    }
+
+    /// Files of a project, besides `.pi/reins.toml`, that it obeys only once the project is trusted.
+    fn project_files(&self) -> &'static [&'static str] {
+        &[]
+    }
+
     fn tools(&self) -> Vec<ToolSpec> {
         Vec::new()
     }
 
     fn commands(&self) -> Vec<CommandSpec> {
         Vec::new()
+    }
+
+    /// Called once, in every process that opens the session, before any call is judged.
+    fn open(&self, harness: &Harness) -> Result<()> {
+        Ok(())
     }
 
     /// This process has become the session's owner: take up what the last owner left.
@@ -75,11 +105,72 @@ pub trait Module: Send + Sync {
         Ok(Verdict::Allow)
     }
 
+    /// May change the result of a call for which any module said [`Verdict::Review`].
+    fn review_result(&self, seat: &Seat, call: &ToolCall, text: String) -> String {
+        text
+    }
+
     /// The call with this id has run, failed or been denied.
     fn call_ended(&self, agent: &Agent, call_id: &str, succeeded: bool) {}
 
     /// Judges a model request of any agent, before the limiter and again after it. An error refuses it.
-    fn check_request(&self, seat: &Seat, model: &ModelId) -> Result<()> {
+    fn check_request(&self, seat: &Seat, model: &ModelId, purpose: Purpose) -> Result<()> {
         Ok(())
+    }
+
+    /// Must not wait. An error is shown to the user, and other modules still get the event.
+    fn observe(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {
+        Ok(())
+    }
+
+    async fn intercept(&self, harness: &Harness, prompt: &Prompt) -> Result<Interception> {
+        Ok(Interception::Continue)
+    }
+
+    /// Its part of `agent`'s system prompt, read as each run starts.
+    fn section(&self, harness: &Harness, agent: &Agent) -> Option<Section> {
+        None
+    }
+
+    /// What the main agent must be told again after a compaction. All modules' share one message.
+    async fn restate(&self, harness: &Harness) -> Result<Option<String>> {
+        Ok(None)
+    }
+
+    /// A wake that it requested is due, and the session is idle. An error holds the wake.
+    async fn compose_wake(&self, harness: &Harness, wake: &Wake) -> Result<Delivery> {
+        Ok(Delivery::Drop)
+    }
+
+    /// The turn has started, or the compaction has ended. After a crash this may be said twice of one wake.
+    fn wake_delivered(&self, harness: &Harness, wake: &Wake) -> Result<()> {
+        Ok(())
+    }
+
+    /// Lines for a status screen, if it has anything going.
+    fn status(&self, harness: &Harness) -> Vec<String> {
+        Vec::new()
+    }
+
+    /// The exit status that a headless run should have, if it has a view.
+    fn exit_code(&self, harness: &Harness) -> Option<u8> {
+        None
+    }
+
+    /// The session is closing, and all work has stopped.
+    fn close(&self, harness: &Harness) -> Result<()> {
+        Ok(())
+    }
+
+    fn permissions(&self) -> Option<&dyn Permissions> {
+        None
+    }
+
+    fn workers(&self) -> Option<&dyn Workers> {
+        None
+    }
+
+    fn goals(&self) -> Option<&dyn Goals> {
+        None
     }
 }

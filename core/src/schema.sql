@@ -19,6 +19,7 @@ CREATE TABLE spend (
     cache_read  INTEGER NOT NULL,
     cache_write INTEGER NOT NULL,
     cost        REAL NOT NULL,
+    estimated   INTEGER NOT NULL,
     -- Whether the main session's own totals include it.
     credited    INTEGER NOT NULL
 );
@@ -30,4 +31,26 @@ CREATE TABLE session_values (
     key     TEXT NOT NULL,
     value   TEXT NOT NULL,
     PRIMARY KEY (session, key)
+) WITHOUT ROWID;
+
+CREATE TABLE revisions (
+    id      TEXT PRIMARY KEY,
+    session TEXT NOT NULL,
+    value   TEXT NOT NULL
+);
+
+CREATE TABLE wakes (
+    session TEXT NOT NULL,
+    module  TEXT NOT NULL,
+    key     TEXT NOT NULL,
+    -- Recorded in the session file when the wake is delivered.
+    id      TEXT NOT NULL,
+    wake    TEXT NOT NULL,
+    PRIMARY KEY (session, module, key)
+) WITHOUT ROWID;
+
+-- The user's answers to our own trust prompt.
+CREATE TABLE trust (
+    folder  TEXT PRIMARY KEY,
+    trusted INTEGER NOT NULL
 ) WITHOUT ROWID;

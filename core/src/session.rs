@@ -8,7 +8,7 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Catalog, ModelChoice, ModelId, Result, Seat, Usage};
+use crate::{Catalog, Message, ModelChoice, ModelId, Question, Result, Seat, Usage};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -92,6 +92,8 @@ pub struct WorkerSpec {
     pub instructions: String,
     /// Start a new transcript from a copy of the main conversation.
     pub fork: bool,
+    /// Leave out the skills, instruction files and prompts that the main session has.
+    pub bare: bool,
 }
 
 /// What a worker's transcript held when it was opened.
@@ -149,11 +151,33 @@ pub trait Frontend: Session {
     /// Shows how the tool call with this [`Invocation::key`](crate::Invocation::key) is getting on.
     fn show_progress(&self, key: &str, text: &str);
 
-    /// Asks the user to pick one. `None` if they declined, or nobody can be asked. Dropping the future closes the dialog.
-    async fn select(&self, title: &str, options: &[&str]) -> Result<Option<usize>>;
+    /// Whether anyone can answer a dialog.
+    fn has_ui(&self) -> bool;
 
-    /// Gives the agent a message marked as coming from reins, and starts a turn once it is idle.
-    async fn wake(&self, topic: &str, text: &str) -> Result<()>;
+    /// Modules ask through [`Harness::dialog`](crate::Harness::dialog), which takes turns.
+    async fn ask(&self, question: Question) -> Result<Option<String>>;
+
+    /// Starts a turn with `messages`, recording `ids` with them, or returns false if the session is not idle.
+    /// Only the wake arbiter calls this.
+    async fn wake(&self, ids: Vec<String>, messages: Vec<Message>) -> Result<bool>;
+
+    /// Those of `ids` that the session has on record.
+    async fn delivered(&self, ids: Vec<String>) -> Result<Vec<String>>;
+
+    /// Compacts the conversation, or returns false if the session is not idle. Only the wake arbiter calls this.
+    async fn compact(&self, instructions: &str) -> Result<bool>;
+
+    /// Adds to the conversation without starting a turn. During a run, it lands when the current turn ends.
+    fn add_context(&self, message: Message);
+
+    /// Aborts the run under way, as Esc does.
+    fn interrupt(&self);
+
+    /// Records on the current branch that `topic` now stands at `revision`.
+    fn point(&self, topic: &str, revision: &str);
+
+    /// The data of the newest entry of this type that another extension left on the current branch.
+    async fn peer_entry(&self, entry_type: &str) -> Result<Option<serde_json::Value>>;
 
     /// Declares more of the modules' tools to the model.
     fn add_tools(&self, names: &[&str]);

@@ -29,6 +29,8 @@ impl ToolCall {
 #[serde(tag = "verdict", rename_all = "snake_case")]
 pub enum Verdict {
     Allow,
+    /// Allowed, but its result goes through [`Module::review_result`](crate::Module::review_result) first.
+    Review,
     /// The model gets the reason as the tool's error.
     Deny {
         reason: String,

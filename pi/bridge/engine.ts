@@ -4,7 +4,8 @@ import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { connect } from "node:net";
 import { join } from "node:path";
-import { type Answer, type Call, Link, Lost, type Obey, reasonOf } from "./link.ts";
+import { getAgentDir } from "@earendil-works/pi-coding-agent";
+import { type Answer, type Call, Link, Lost, type Note, type Obey, reasonOf } from "./link.ts";
 import type { Hello, Start, StartReason } from "./wire.ts";
 
 interface Manifest {
@@ -14,7 +15,7 @@ interface Manifest {
 }
 
 interface Hooks {
-  session: Omit<Start, "bridge" | "reason">;
+  session(): Omit<Start, "bridge" | "reason">;
   obey: Obey;
   started(hello: Hello): void;
   /** Must stop whatever acted on the lost engine's behalf. */
@@ -32,10 +33,18 @@ const UNASKED_RESTARTS = 3;
 const STEADY_AFTER_MS = 60_000;
 const manifest: Manifest = JSON.parse(readFileSync(join(__dirname, "reins.json"), "utf8"));
 
+interface ProcessState {
+  socket: string | undefined;
+  served: Set<string>;
+  hadProtectedFiles: Record<string, boolean>;
+}
+
 /** Outlives reloads, and is shared by every copy of the bridge in the process. */
-export const processState: { socket: string | undefined; served: Set<string> } = ((
-  globalThis as Record<symbol, typeof processState>
-)[Symbol.for("reins")] ??= { socket: process.env.REINS_SOCKET, served: new Set() });
+export const processState = ((globalThis as Record<symbol, ProcessState>)[Symbol.for("reins")] ??= {
+  socket: process.env.REINS_SOCKET,
+  served: new Set(),
+  hadProtectedFiles: {},
+});
 // A Pi that some tool starts must not take our socket for its own.
 delete process.env.REINS_SOCKET;
 
@@ -62,6 +71,25 @@ export class Engine {
     return (await this.link()).call(call, signal);
   }
 
+  /** For calls that are safe to make twice. */
+  async callAcrossRestarts<C extends Call>(
+    call: C,
+    signal?: AbortSignal,
+    restarts = UNASKED_RESTARTS,
+  ): Promise<Answer<C>> {
+    try {
+      return await this.call(call, signal);
+    } catch (error) {
+      if (error instanceof Lost && restarts > 0) return this.callAcrossRestarts(call, signal, restarts - 1);
+      throw error;
+    }
+  }
+
+  /** Keeps its place among calls. It is dropped while there is no engine, which learns how things stand as it starts. */
+  note(note: Note): void {
+    this.#link?.then((link) => link.note(note)).catch(() => {});
+  }
+
   async stop(): Promise<void> {
     this.#stopping = true;
     const link = await this.#link?.catch(() => undefined);
@@ -82,7 +110,7 @@ export class Engine {
       if (hello) this.#afterLoss(hello, performance.now() - startedAt);
     });
     try {
-      hello = await link.call({ op: "start", ...this.#hooks.session, bridge: manifest.build, reason: this.#reason });
+      hello = await link.call({ op: "start", ...this.#hooks.session(), bridge: manifest.build, reason: this.#reason });
     } catch (error) {
       link.close("it did not start");
       const remedy = error instanceof Lost ? "\n help: run `reins install` again, or `reins uninstall`" : "";
@@ -116,7 +144,7 @@ export class Engine {
 
   #spawn(): Connection {
     // Detached, so that it outlives a signal to Pi's group for long enough to end the workers' processes.
-    const child = spawn(manifest.engine ?? "reins", ["engine", this.#hooks.session.agent_dir], {
+    const child = spawn(manifest.engine ?? "reins", ["engine", getAgentDir()], {
       detached: true,
       stdio: ["pipe", "pipe", "ignore"],
     });

@@ -1,12 +1,23 @@
 // The reins extension for Pi. It forwards events to the engine and carries out its orders; it decides nothing.
 
-import { type ExtensionAPI, type ExtensionContext, getAgentDir, VERSION } from "@earendil-works/pi-coding-agent";
+import {
+  type ExtensionAPI,
+  type ExtensionContext,
+  getAgentDir,
+  hasTrustRequiringProjectResources,
+  parseArgs,
+  VERSION,
+} from "@earendil-works/pi-coding-agent";
+import { Dialogs } from "./dialogs.ts";
 import { Engine, processState } from "./engine.ts";
 import { reasonOf } from "./link.ts";
+import { forwardEvents } from "./main-events.ts";
 import { gateMainSession } from "./main-gate.ts";
 import { MainSession } from "./main-session.ts";
 import { registerOffers } from "./offers.ts";
 import { carryOut } from "./orders.ts";
+import { Wakes } from "./wakes.ts";
+import type { PiTrust } from "./wire.ts";
 import { Workers } from "./workers.ts";
 
 export default function reins(pi: ExtensionAPI): void {
@@ -24,17 +35,25 @@ export default function reins(pi: ExtensionAPI): void {
 async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean): Promise<void> {
   const main = new MainSession(pi, ctx);
   const workers = new Workers(pi, ctx);
+  const [wakes, dialogs] = [new Wakes(pi, ctx, main), new Dialogs(pi, ctx)];
+  const trust = trustOf(pi, ctx);
   const engine = new Engine(reloaded ? "restarted" : "opened", {
-    session: {
+    session: () => ({
       pi_version: VERSION,
       session: ctx.sessionManager.getSessionId(),
       cwd: ctx.cwd,
       agent_dir: getAgentDir(),
-    },
-    obey: (order, link, signal) => carryOut(order, { main, workers, link, signal }),
+      session_dir: ctx.sessionManager.getSessionFile() ? ctx.sessionManager.getSessionDir() : null,
+      has_ui: ctx.hasUI,
+      trust,
+      main: main.state,
+      pointers: main.pointers(),
+    }),
+    obey: (order, link, signal) => carryOut(order, { main, wakes, dialogs, workers, link, signal }),
     started: (hello) => registerOffers(pi, engine, main, workers, hello),
     lost: () => workers.closeAll(),
   });
+  forwardEvents(pi, engine, main, wakes);
   gateMainSession(pi, engine, main);
   const askToLeave = async (): Promise<{ cancel: boolean }> => ({
     cancel: !(await engine.call({ op: "may_leave" }).catch(() => true)),
@@ -43,4 +62,15 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
   pi.on("session_before_fork", askToLeave);
   pi.on("session_shutdown", () => engine.stop());
   await engine.link().catch((error: unknown) => main.notify("error", reasonOf(error)));
+}
+
+function trustOf(pi: ExtensionAPI, ctx: ExtensionContext): PiTrust {
+  // As it was when Pi made up its mind: a protected file that appears later was never asked about.
+  const hadProtectedFiles = (processState.hadProtectedFiles[ctx.cwd] ??= hasTrustRequiringProjectResources(ctx.cwd));
+  return {
+    flag: ctx.isProjectTrusted(),
+    has_protected_files: hadProtectedFiles,
+    approve_given: parseArgs(process.argv.slice(2)).projectTrustOverride === true,
+    default: pi.getSettings().defaultProjectTrust ?? null,
+  };
 }

@@ -1,47 +1,67 @@
 // Puts the main session's tool calls and model requests to the engine.
 
-import type { ProviderResponse, Usage as PiUsage } from "@earendil-works/pi-ai";
+import type { ImageContent, ProviderResponse, TextContent } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import type { Engine } from "./engine.ts";
 import { type Link, reasonOf } from "./link.ts";
 import type { MainSession } from "./main-session.ts";
-import { faultIn, faultOf, idOf, usageOf } from "./requests.ts";
-import type { AgentId, Fault, JsonValue } from "./wire.ts";
+import { faultIn, faultOf, idOf, usageOf, usageOrEstimate } from "./requests.ts";
+import { textOf } from "./transcript.ts";
+import type { AgentId, Fault, JsonValue, Purpose, ToolCall, Usage } from "./wire.ts";
 
 export const MAIN: AgentId = "main";
 
-/** Anything but a yes from the engine blocks the call. */
-export async function checkCall(
-  gate: Pick<Link, "call">,
-  agent: AgentId,
-  call: { id: string; tool: string; input: unknown },
-  signal: AbortSignal | undefined,
-): Promise<ToolCallEventResult | undefined> {
-  try {
-    const answer = await gate.call(
-      { op: "check_call", agent, call: { ...call, input: call.input as JsonValue } },
-      signal,
-    );
-    return answer.verdict === "allow" ? undefined : { block: true, reason: answer.reason };
-  } catch (error) {
-    return { block: true, reason: `This call was not run, because it could not be checked: ${reasonOf(error)}` };
+/** One session's tool calls at the gate. Whatever goes wrong here, the call or its result is held back. */
+export class CallGate {
+  readonly #engine: Pick<Link, "call">;
+  readonly #agent: AgentId;
+  readonly #toReview = new Map<string, ToolCall>();
+
+  constructor(engine: Pick<Link, "call">, agent: AgentId) {
+    this.#engine = engine;
+    this.#agent = agent;
+  }
+
+  async check(
+    id: string,
+    tool: string,
+    input: unknown,
+    signal: AbortSignal | undefined,
+  ): Promise<ToolCallEventResult | undefined> {
+    const call = { id, tool, input: input as JsonValue };
+    try {
+      const answer = await this.#engine.call({ op: "check_call", agent: this.#agent, call }, signal);
+      if (answer.verdict === "review") this.#toReview.set(id, call);
+      return answer.verdict === "deny" ? { block: true, reason: answer.reason } : undefined;
+    } catch (error) {
+      return { block: true, reason: `This call was not run, because it could not be checked: ${reasonOf(error)}` };
+    }
+  }
+
+  /** What replaces the call's result, if the engine asked to see it. */
+  async review(
+    id: string,
+    content: (TextContent | ImageContent)[],
+  ): Promise<{ content: TextContent[]; details: object } | undefined> {
+    const call = this.#toReview.get(id);
+    if (!call) return undefined;
+    this.#toReview.delete(id);
+    const text = await this.#engine
+      .call({ op: "review_result", agent: this.#agent, call, text: textOf({ content }) })
+      .catch((error: unknown) => `The result was held back, because it could not be checked: ${reasonOf(error)}`);
+    // Details can hold a copy of the text.
+    return { content: [{ type: "text", text }], details: {} };
   }
 }
 
 export function gateMainSession(pi: ExtensionAPI, engine: Engine, main: MainSession): void {
-  pi.on("tool_call", (event, ctx) =>
-    checkCall(engine, MAIN, { id: event.toolCallId, tool: event.toolName, input: event.input }, ctx.signal),
-  );
-  pi.on("tool_execution_end", ({ toolCallId, isError }) => {
-    engine.link().then(
-      (link) => link.note({ op: "call_ended", agent: MAIN, call_id: toolCallId, succeeded: !isError }),
-      () => {},
-    );
-  });
-  gateRequests(pi, new MainRequests(engine, main));
+  const gate = new CallGate(engine, MAIN);
+  pi.on("tool_call", (event, ctx) => gate.check(event.toolCallId, event.toolName, event.input, ctx.signal));
+  pi.on("tool_result", (event) => gate.review(event.toolCallId, event.content));
+  gateRequests(pi, new MainRequests(engine, main), main);
 }
 
-function gateRequests(pi: ExtensionAPI, requests: MainRequests): void {
+function gateRequests(pi: ExtensionAPI, requests: MainRequests, main: MainSession): void {
   let turnAwaitsRequest = false;
   let response: ProviderResponse | undefined;
   pi.on("turn_start", (_event, ctx) => {
@@ -54,26 +74,30 @@ function gateRequests(pi: ExtensionAPI, requests: MainRequests): void {
     if (!turnAwaitsRequest || requests.inFlight) return;
     turnAwaitsRequest = false;
     // A throw here would be swallowed, and the request sent.
-    if (!(await requests.begin(ctx, ctx.signal))) ctx.abort();
+    if (!(await requests.begin(ctx, "turn", ctx.signal))) ctx.abort();
   });
   pi.on("after_provider_response", (event) => void (response = event));
-  pi.on("message_end", ({ message }) => {
+  pi.on("message_end", ({ message }, ctx) => {
     if (message.role !== "assistant") return;
     turnAwaitsRequest = false;
-    requests.finish(message.usage, faultIn(message, response));
+    main.last = { message, fault: faultIn(message, response) };
+    requests.finish(
+      usageOrEstimate(message, ctx.model, () => ctx.getContextUsage()?.tokens ?? 0),
+      main.last.fault,
+    );
   });
 
   pi.on("session_before_compact", async ({ signal }, ctx) =>
-    (await requests.begin(ctx, signal)) ? undefined : { cancel: true },
+    (await requests.begin(ctx, "summary", signal)) ? undefined : { cancel: true },
   );
-  pi.on("session_compact", ({ compactionEntry }) => requests.finish(compactionEntry.usage, null));
+  pi.on("session_compact", ({ compactionEntry }) => requests.finish(usageOf(compactionEntry.usage), null));
   pi.on("session_compact_failed", ({ errorMessage }) =>
-    requests.finish(undefined, faultOf(errorMessage ?? "aborted", false)),
+    requests.finish(usageOf(undefined), faultOf(errorMessage ?? "aborted", false)),
   );
   pi.on("session_before_tree", async ({ preparation, signal }, ctx) =>
-    !preparation.userWantsSummary || (await requests.begin(ctx, signal)) ? undefined : { cancel: true },
+    !preparation.userWantsSummary || (await requests.begin(ctx, "summary", signal)) ? undefined : { cancel: true },
   );
-  pi.on("session_tree", ({ summaryEntry }) => requests.finish(summaryEntry?.usage, null));
+  pi.on("session_tree", ({ summaryEntry }) => requests.finish(usageOf(summaryEntry?.usage), null));
   // A summary that fails on the way to another branch has no event.
   pi.on("agent_start", () => requests.abandon());
 
@@ -99,29 +123,29 @@ class MainRequests {
     return this.#held !== undefined;
   }
 
-  async begin(ctx: ExtensionContext, signal: AbortSignal | undefined): Promise<boolean> {
+  async begin(ctx: ExtensionContext, purpose: Purpose, signal: AbortSignal | undefined): Promise<boolean> {
     this.abandon();
     try {
-      this.#held = await this.#ask(ctx, signal);
+      this.#held = await this.#ask(ctx, purpose, signal);
       return true;
     } catch (error) {
-      if (!signal?.aborted) this.#main.notify("error", `The request was not sent: ${reasonOf(error)}`);
+      if (!signal?.aborted) this.#main.notify("warning", `The request was not sent: ${reasonOf(error)}`);
       return false;
     }
   }
 
-  finish(usage: PiUsage | undefined, fault: Fault | null): void {
-    this.#held?.link.note({ op: "finish", ticket: this.#held.ticket, usage: usageOf(usage), fault });
+  finish(usage: Usage, fault: Fault | null): void {
+    this.#held?.link.note({ op: "finish", ticket: this.#held.ticket, usage, fault });
     this.#held = undefined;
   }
 
   abandon(): void {
-    this.finish(undefined, faultOf("abandoned", false));
+    this.finish(usageOf(undefined), faultOf("abandoned", false));
   }
 
   /** Pi does not say when a warming request ends, so it passes the gate but holds no slot. */
   async wouldAdmit(ctx: ExtensionContext): Promise<boolean> {
-    const held = await this.#ask(ctx, undefined).catch(() => undefined);
+    const held = await this.#ask(ctx, "warming", undefined).catch(() => undefined);
     held?.link.note({
       op: "finish",
       ticket: held.ticket,
@@ -142,18 +166,19 @@ class MainRequests {
       if (entry.timestamp > this.#warmingSince) this.#warmingSince = entry.timestamp;
       if (entry.type !== "usage" || entry.kind !== "cache_warm") continue;
       const [model, usage] = [{ provider: entry.provider, id: entry.model }, usageOf(entry.usage)];
-      this.#engine.link().then(
-        (link) => link.note({ op: "warmed", model, usage }),
-        () => {},
-      );
+      this.#engine.note({ op: "warmed", model, usage });
     }
   }
 
-  async #ask(ctx: ExtensionContext, signal: AbortSignal | undefined): Promise<{ link: Link; ticket: number }> {
+  async #ask(
+    ctx: ExtensionContext,
+    purpose: Purpose,
+    signal: AbortSignal | undefined,
+  ): Promise<{ link: Link; ticket: number }> {
     if (!ctx.model) throw new Error("Pi has no model");
     const link = await this.#engine.link();
     const ticket = link.newId();
-    await link.call({ op: "request", ticket, agent: MAIN, model: idOf(ctx.model) }, signal);
+    await link.call({ op: "request", ticket, agent: MAIN, model: idOf(ctx.model), purpose }, signal);
     return { link, ticket };
   }
 }

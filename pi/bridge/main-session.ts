@@ -4,22 +4,35 @@ import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { AgentToolUpdateCallback, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { idOf, piUsageOf } from "./requests.ts";
 import { replyOf } from "./transcript.ts";
-import type { AgentId, Catalog, Level, ModelId, Reply, Usage } from "./wire.ts";
+import type { AgentId, Catalog, Fault, JsonValue, Level, MainState, ModelId, Reply, Usage } from "./wire.ts";
 
 /** Pi does not say when it declines a prompt, or when another extension takes it. */
-const START_LIMIT_MS = 10_000;
+export const START_LIMIT_MS = 10_000;
+/** A stored format: the type of the session entries that point into the store. */
+const POINTER = "reins";
 
 export class MainSession {
   /** Where each running tool call of ours shows its progress, by key. */
   readonly progress = new Map<string, AgentToolUpdateCallback | undefined>();
+  readonly state: MainState = { running: false, automatic: false, compacting: false };
+  /** The latest response of this run, and what was wrong with it. */
+  last: { message: AssistantMessage; fault: Fault | null } | undefined;
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
-  #last: AssistantMessage | undefined;
+  readonly #awaitingReply = new Map<(reply: Reply) => void, NodeJS.Timeout>();
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
     this.#pi = pi;
     this.#ctx = ctx;
-    pi.on("message_end", ({ message }) => void (message.role === "assistant" && (this.#last = message)));
+    const reply = (): void => {
+      for (const [resolve, unstarted] of this.#awaitingReply) {
+        clearTimeout(unstarted);
+        resolve(replyOf(this.last?.message));
+      }
+      this.#awaitingReply.clear();
+    };
+    pi.on("agent_settled", reply);
+    pi.on("session_shutdown", reply);
   }
 
   catalog(): Catalog {
@@ -40,16 +53,8 @@ export class MainSession {
 
   prompt(text: string): Promise<Reply> {
     return new Promise((resolve, reject) => {
-      const unstarted = setTimeout(
-        () => this.#ctx.isIdle() && reject(new Error("Pi did not take the prompt")),
-        START_LIMIT_MS,
-      ).unref();
-      const unsubscribe = this.#pi.on("agent_settled", () => {
-        clearTimeout(unstarted);
-        unsubscribe();
-        resolve(replyOf(this.#last));
-      });
-      this.#pi.on("session_shutdown", () => clearTimeout(unstarted));
+      const giveUp = (): void => void (this.#ctx.isIdle() && reject(new Error("Pi did not take the prompt")));
+      this.#awaitingReply.set(resolve, setTimeout(giveUp, START_LIMIT_MS));
       this.#pi.sendUserMessage(text, { deliverAs: "followUp" });
     });
   }
@@ -59,10 +64,24 @@ export class MainSession {
     this.#pi.sendUserMessage(text, { deliverAs: "steer" });
   }
 
-  wake(topic: string, text: string): void {
-    this.#pi.sendMessage(
-      { customType: `reins-${topic}`, content: text, display: true },
-      { triggerTurn: true, deliverAs: "followUp" },
+  interrupt(): void {
+    this.#ctx.abort();
+  }
+
+  point(topic: string, revision: string): void {
+    this.#pi.appendEntry(POINTER, { topic, revision });
+  }
+
+  pointers(): Record<string, string> {
+    const entries = this.entries(POINTER) as { topic: string; revision: string }[];
+    return Object.fromEntries(entries.map(({ topic, revision }) => [topic, revision]));
+  }
+
+  /** The data of this type's entries on the current branch, oldest first. */
+  entries(type: string): JsonValue[] {
+    const branch = this.#ctx.sessionManager.getBranch();
+    return branch.flatMap((entry) =>
+      entry.type === "custom" && entry.customType === type ? [entry.data as JsonValue] : [],
     );
   }
 
@@ -77,11 +96,6 @@ export class MainSession {
 
   showProgress(key: string, text: string): void {
     this.progress.get(key)?.({ content: [{ type: "text", text }], details: undefined });
-  }
-
-  async select(title: string, options: string[], signal: AbortSignal): Promise<number | null> {
-    const chosen = this.#ctx.hasUI ? await this.#ctx.ui.select(title, options, { signal }) : undefined;
-    return chosen !== undefined && options.includes(chosen) ? options.indexOf(chosen) : null;
   }
 
   addTools(names: string[]): void {

@@ -3,12 +3,12 @@
 import { randomUUID } from "node:crypto";
 import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Engine } from "./engine.ts";
-import { Lost, reasonOf } from "./link.ts";
+import { reasonOf } from "./link.ts";
+import { awaitQuiet, exitWith } from "./main-events.ts";
 import type { MainSession } from "./main-session.ts";
-import type { CommandSpec, Hello, JsonValue, ToolCall, ToolOutput, ToolSpec } from "./wire.ts";
+import type { CommandSpec, Hello, JsonValue, ToolSpec } from "./wire.ts";
 import type { Workers } from "./workers.ts";
 
-const TRIES = 3;
 const registered = new WeakSet<ExtensionAPI>();
 
 export function registerOffers(
@@ -38,10 +38,14 @@ function registerTool(
     parameters: parameters as object,
     defaultActive: !deferred,
     async execute(id, input, signal, onUpdate) {
+      // A new engine knows the call by this, and carries it on from the store.
       const key = randomUUID();
       main.progress.set(key, onUpdate);
       try {
-        const output = await runTool(engine, key, { id, tool: name, input: input as JsonValue }, signal);
+        const output = await engine.callAcrossRestarts(
+          { op: "run_tool", key, call: { id, tool: name, input: input as JsonValue } },
+          signal,
+        );
         return {
           content: [{ type: "text", text: output.text }],
           details: undefined,
@@ -53,22 +57,6 @@ function registerTool(
       }
     },
   });
-}
-
-/** A new engine knows the call by its key, and carries it on from the store. */
-async function runTool(
-  engine: Engine,
-  key: string,
-  call: ToolCall,
-  signal: AbortSignal | undefined,
-  tries = TRIES,
-): Promise<ToolOutput> {
-  try {
-    return await engine.call({ op: "run_tool", key, call }, signal);
-  } catch (error) {
-    if (error instanceof Lost && tries > 1) return runTool(engine, key, call, signal, tries - 1);
-    throw error;
-  }
 }
 
 function registerCommand(
@@ -89,10 +77,10 @@ function registerCommand(
       try {
         await engine.call({ op: "run_command", name: spec.name, arguments: args });
         // With no UI, Pi exits as soon as this returns.
-        if (!ctx.hasUI) await engine.call({ op: "await_quiet" }).then(() => ctx.waitForIdle());
+        if (!ctx.hasUI) await awaitQuiet(engine).then(() => ctx.waitForIdle());
       } catch (error) {
         main.notify("error", reasonOf(error));
-        if (!ctx.hasUI) process.once("exit", () => (process.exitCode = 1));
+        if (!ctx.hasUI) exitWith(1);
       }
     },
   });

@@ -1,13 +1,17 @@
 // Hands each of the engine's orders to the session that it is for.
 
+import type { Dialogs } from "./dialogs.ts";
 import type { Link } from "./link.ts";
 import { MAIN } from "./main-gate.ts";
 import type { MainSession } from "./main-session.ts";
+import type { Wakes } from "./wakes.ts";
 import type { Order, OrderAnswers } from "./wire.ts";
 import type { Workers } from "./workers.ts";
 
 interface Hands {
   main: MainSession;
+  wakes: Wakes;
+  dialogs: Dialogs;
   workers: Workers;
   link: Link;
   /** Fires if the engine withdraws the order. */
@@ -26,8 +30,14 @@ const handlers: Handlers = {
   notify: ({ level, text }, { main }) => main.notify(level, text),
   set_status: ({ key, text }, { main }) => main.setStatus(key, text),
   show_progress: ({ key, text }, { main }) => main.showProgress(key, text),
-  select: ({ title, options }, { main, signal }) => main.select(title, options, signal),
-  wake: ({ topic, text }, { main }) => main.wake(topic, text),
+  ask: ({ question }, { dialogs, signal }) => dialogs.ask(question, signal),
+  wake: ({ ids, messages }, { wakes }) => wakes.wake(ids, messages),
+  delivered: ({ ids }, { wakes }) => wakes.delivered(ids),
+  compact: ({ instructions }, { wakes }) => wakes.compact(instructions),
+  add_context: ({ message }, { wakes }) => wakes.send(message, { triggerTurn: false }),
+  interrupt: (_order, { main }) => main.interrupt(),
+  point: ({ topic, revision }, { main }) => main.point(topic, revision),
+  peer_entry: ({ entry_type }, { main }) => main.entries(entry_type).at(-1) ?? null,
   add_tools: ({ names }, { main }) => main.addTools(names),
   add_usage: ({ agent, model, usage }, { main }) => main.addUsage(agent, model, usage),
 };

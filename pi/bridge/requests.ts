@@ -4,6 +4,8 @@ import {
   type Api,
   type AssistantMessage,
   type AssistantMessageEventStream,
+  calculateCost,
+  type Context,
   createAssistantMessageEventStream,
   isRetryableAssistantError,
   type Model,
@@ -11,8 +13,9 @@ import {
   type SimpleStreamOptions,
   type Usage as PiUsage,
 } from "@earendil-works/pi-ai";
+import { estimateTokens } from "@earendil-works/pi-coding-agent";
 import { type Link, reasonOf } from "./link.ts";
-import type { AgentId, Fault, ModelId, Usage } from "./wire.ts";
+import type { AgentId, Fault, ModelId, Purpose, Usage } from "./wire.ts";
 
 export interface Requester {
   agent: AgentId;
@@ -23,7 +26,13 @@ export interface Requester {
   writing(message: AssistantMessage): void;
 }
 
-type Send = (options: SimpleStreamOptions) => AssistantMessageEventStream;
+export interface Request {
+  model: Model<Api>;
+  context: Context;
+  options: SimpleStreamOptions;
+  purpose: Purpose;
+  send(options: SimpleStreamOptions): AssistantMessageEventStream;
+}
 
 export const idOf = ({ provider, id }: Model<Api>): ModelId => ({ provider, id });
 
@@ -36,7 +45,21 @@ export const usageOf = (usage: PiUsage | undefined): Usage => ({
   cache_read: whole(usage?.cacheRead),
   cache_write: whole(usage?.cacheWrite),
   cost: usage?.cost?.total || 0,
+  estimated: false,
 });
+
+/** Some providers answer and report no usage. That must not look free. */
+export function usageOrEstimate(
+  message: AssistantMessage,
+  model: Model<Api> | undefined,
+  inputTokens: () => number,
+): Usage {
+  const reported = usageOf(message.usage);
+  const unanswered = message.stopReason === "error" || message.stopReason === "aborted";
+  if (unanswered || reported.input + reported.output + reported.cache_read + reported.cache_write > 0) return reported;
+  const guess = piUsageOf({ ...reported, input: inputTokens(), output: estimateTokens(message) });
+  return { ...usageOf({ ...guess, cost: model ? calculateCost(model, guess) : guess.cost }), estimated: true };
+}
 
 export const piUsageOf = ({ input, output, cache_read: cacheRead, cache_write: cacheWrite, cost }: Usage): PiUsage => ({
   input,
@@ -61,14 +84,9 @@ export function faultIn(message: AssistantMessage, response: ProviderResponse | 
   return faultOf(message.errorMessage ?? "the request failed", isRetryableAssistantError(message), response);
 }
 
-export function gatedStream(
-  who: Requester,
-  model: Model<Api>,
-  options: SimpleStreamOptions,
-  send: Send,
-): AssistantMessageEventStream {
+export function gatedStream(who: Requester, request: Request): AssistantMessageEventStream {
   const stream = createAssistantMessageEventStream();
-  void request(who, model, options, send).then((message) => {
+  void answer(who, request).then((message) => {
     const reason = message.stopReason;
     if (reason === "error" || reason === "aborted") stream.push({ type: "error", reason, error: message });
     else stream.push({ type: "done", reason: reason === "pending" ? "stop" : reason, message });
@@ -76,21 +94,18 @@ export function gatedStream(
   return stream;
 }
 
-async function request(
-  who: Requester,
-  model: Model<Api>,
-  options: SimpleStreamOptions,
-  send: Send,
-): Promise<AssistantMessage> {
+async function answer(who: Requester, request: Request): Promise<AssistantMessage> {
+  const { model, context, options, purpose } = request;
+  const inputTokens = (): number => context.messages.reduce((sum, message) => sum + estimateTokens(message), 0);
   const { link, agent } = who;
   const ticket = link.newId();
   let last: AssistantMessage | undefined;
   try {
-    await link.call({ op: "request", ticket, agent, model: idOf(model) }, options.signal);
+    await link.call({ op: "request", ticket, agent, model: idOf(model), purpose }, options.signal);
     for (;;) {
-      const { message, response } = await attempt(who, model, options, send);
+      const { message, response } = await attempt(who, request);
       last = message;
-      const [usage, fault] = [usageOf(message.usage), faultIn(message, response)];
+      const [usage, fault] = [usageOrEstimate(message, model, inputTokens), faultIn(message, response)];
       if (!fault || message.stopReason === "aborted") {
         link.note({ op: "finish", ticket, usage, fault });
         return message;
@@ -105,9 +120,7 @@ async function request(
 /** Streamed pieces stop here. Nobody watches them, and so a failed attempt leaves no trace. */
 async function attempt(
   who: Requester,
-  model: Model<Api>,
-  options: SimpleStreamOptions,
-  send: Send,
+  { model, options, send }: Request,
 ): Promise<{ message: AssistantMessage; response: ProviderResponse | undefined }> {
   let response: ProviderResponse | undefined;
   let partial: AssistantMessage | undefined;

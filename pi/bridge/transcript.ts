@@ -2,12 +2,13 @@
 
 import { randomUUID } from "node:crypto";
 import { existsSync, writeFileSync } from "node:fs";
-import type { AssistantMessage } from "@earendil-works/pi-ai";
+import type { AssistantMessage, ImageContent } from "@earendil-works/pi-ai";
 import { type ExtensionContext, SessionManager } from "@earendil-works/pi-coding-agent";
 import type { Ending, History, Reply, WorkerSpec } from "./wire.ts";
 
-export const textOf = (message: AssistantMessage | undefined): string =>
-  (message?.content ?? []).flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
+export const textOf = (
+  message: { content: (AssistantMessage["content"][number] | ImageContent)[] } | undefined,
+): string => (message?.content ?? []).flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
 
 export function replyOf(last: AssistantMessage | undefined): Reply {
   return { ending: endingOf(last), text: textOf(last) };

@@ -44,9 +44,27 @@ prompts: number,
  */
 answer: string | null, };
 
+export type Interception = { "action": "continue" } | { "action": "transform", text: string, } | { "action": "handled" };
+
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
 export type Level = "info" | "warning" | "error";
+
+export type MainState = { running: boolean,
+/**
+ * Of the run under way, or else the last one.
+ */
+automatic: boolean, compacting: boolean, };
+
+export type Message = {
+/**
+ * Such as `goal`. Views choose by it.
+ */
+topic: string, text: string,
+/**
+ * Whether the user sees it too.
+ */
+visible: boolean, };
 
 export type ModelChoice = { model: ModelId, thinking: Thinking | null, };
 
@@ -58,9 +76,29 @@ export type ModelInfo = { model: ModelId, context_window: number, takes_images: 
  */
 price: number, };
 
-export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "select", title: string, options: Array<string>, } | { "op": "wake", topic: string, text: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
+export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
 
-export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, select: number | null, };
+export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, ask: string | null, wake: boolean, delivered: Array<string>, compact: boolean, peer_entry: JsonValue | null, };
+
+export type PiTrust = {
+/**
+ * Pi's own flag, which is also set, unasked, for a folder with none of Pi's protected files.
+ */
+flag: boolean, has_protected_files: boolean, approve_given: boolean,
+/**
+ * The `defaultProjectTrust` setting.
+ */
+default: string | null, };
+
+export type Prompt = { text: string, has_images: boolean,
+/**
+ * False when an extension, or reins itself, sent it.
+ */
+from_user: boolean, };
+
+export type Purpose = "turn" | "summary" | "warming";
+
+export type Question = { "kind": "select", title: string, document: string | null, options: Array<string>, } | { "kind": "line", title: string, } | { "kind": "edit", title: string, text: string, };
 
 export type Reply = { ending: Ending,
 /**
@@ -68,9 +106,17 @@ export type Reply = { ending: Ending,
  */
 text: string, };
 
-export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down" };
+export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string | null, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "compaction_started" } | { "op": "restate" } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down" };
 
-export type ReportAnswers = { start: Hello, check_call: Verdict, request: null, retry: null, run_tool: ToolOutput, run_command: null, await_quiet: null, may_leave: boolean, shut_down: null, };
+export type ReportAnswers = { start: Hello, check_call: Verdict, review_result: string, receive: Interception, begin_run: Array<Section>, restate: Message | null, request: null, retry: null, run_tool: ToolOutput, run_command: null, await_quiet: number | null, may_leave: boolean, shut_down: null, };
+
+export type RunEnding = { "kind": "completed" } | { "kind": "aborted" } | { "kind": "preempted" } | { "kind": "failed", fault: Fault, overflow: boolean, };
+
+export type Section = {
+/**
+ * Lower-case letters and underscores. It becomes the tag around the text.
+ */
+name: string, text: string, };
 
 export type SessionId = string;
 
@@ -78,7 +124,7 @@ export type Start = {
 /**
  * Identifies the bridge's source, which must be this engine's own.
  */
-bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, reason: StartReason, };
+bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, session_dir: string | null, reason: StartReason, has_ui: boolean, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
 
 export type StartReason = "opened" | "restarted";
 
@@ -102,9 +148,13 @@ export type Usage = { input: number, output: number, cache_read: number, cache_w
 /**
  * US dollars.
  */
-cost: number, };
+cost: number,
+/**
+ * Some of it is a guess, because a provider reported nothing.
+ */
+estimated: boolean, };
 
-export type Verdict = { "verdict": "allow" } | { "verdict": "deny", reason: string, };
+export type Verdict = { "verdict": "allow" } | { "verdict": "review" } | { "verdict": "deny", reason: string, };
 
 export type WorkerSpec = {
 /**
@@ -118,4 +168,8 @@ instructions: string,
 /**
  * Start a new transcript from a copy of the main conversation.
  */
-fork: boolean, };
+fork: boolean,
+/**
+ * Leave out the skills, instruction files and prompts that the main session has.
+ */
+bare: boolean, };

@@ -3,6 +3,7 @@
 import type { Api, AssistantMessage, Model } from "@earendil-works/pi-ai";
 import {
   type AgentSession,
+  type BuildSystemPromptOptions,
   createAgentSession,
   createExtensionRuntime,
   type ExtensionContext,
@@ -12,7 +13,7 @@ import {
   type SettingsManager,
 } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
-import { checkCall } from "./main-gate.ts";
+import { CallGate } from "./main-gate.ts";
 import { gatedStream, type Requester } from "./requests.ts";
 import { openTranscript, replyOf, textOf } from "./transcript.ts";
 import type { History, Order, Reply } from "./wire.ts";
@@ -38,9 +39,10 @@ export class Worker {
   async open(
     { agent, spec, unanswered }: Open,
     link: Link,
-    { ctx, settings, resources }: Surroundings,
+    { ctx, settings, resources: shared }: Surroundings,
   ): Promise<History> {
     if (this.#closed) throw new Error(`${agent} was closed before it started`);
+    const resources = spec.bare ? resourcesOf({ cwd: ctx.cwd }) : shared;
     const { provider, id } = spec.model.model;
     const model = ctx.modelRegistry.find(provider, id);
     if (!model) throw new Error(`Pi has no model ${provider}/${id}`);
@@ -53,7 +55,7 @@ export class Worker {
       // A session would route a virtual model through a private API. The registry does it for us instead.
       model: model.api === "pi-virtual" ? { ...model, api: "reins-routed" } : model,
       ...(spec.model.thinking && { thinkingLevel: spec.model.thinking }),
-      modelRuntime: gatedRuntime(ctx.modelRegistry, model, {
+      modelRuntime: gatedRuntime(ctx.modelRegistry, model, sessionManager.getSessionId(), {
         agent,
         link,
         writing,
@@ -67,11 +69,14 @@ export class Worker {
         getAppendSystemPrompt: { value: () => [...resources.getAppendSystemPrompt(), spec.instructions] },
       }),
     });
-    session.agent.beforeToolCall = ({ toolCall, args }, signal) =>
-      checkCall(link, agent, { id: toolCall.id, tool: toolCall.name, input: args }, signal);
+    const gate = new CallGate(link, agent);
+    const piAfterToolCall = session.agent.afterToolCall;
+    session.agent.beforeToolCall = ({ toolCall, args }, signal) => gate.check(toolCall.id, toolCall.name, args, signal);
+    session.agent.afterToolCall = async (call, signal) =>
+      (await gate.review(call.toolCall.id, call.result.content)) ?? piAfterToolCall?.(call, signal);
     session.subscribe((event) => {
       if (event.type === "tool_execution_end") {
-        link.note({ op: "call_ended", agent, call_id: event.toolCallId, succeeded: !event.isError });
+        link.note({ op: "call_ended", agent, call_id: event.toolCallId, succeeded: !event.isError, output: null });
       } else if (event.type === "message_end" && event.message.role === "assistant") {
         this.#last = event.message;
         this.#lastText = textOf(event.message) || textOf(this.#writing) || this.#lastText;
@@ -115,14 +120,31 @@ export class Worker {
  * The part of a model runtime that a session uses, on the main session's providers and logins.
  * A fresh runtime would lack those that extensions registered. Compaction streams through here too.
  */
-function gatedRuntime(registry: ModelRegistry, model: Model<Api>, who: Requester): ModelRuntime {
+function gatedRuntime(registry: ModelRegistry, model: Model<Api>, sessionId: string, who: Requester): ModelRuntime {
   const runtime: Partial<ModelRuntime> = {
     streamSimple: (_model, context, options = {}) =>
-      gatedStream(who, model, options, (attempt) => registry.streamSimple(model, context, attempt)),
+      gatedStream(who, {
+        model,
+        context,
+        options,
+        purpose: options.sessionId === sessionId ? "turn" : "summary",
+        send: (attempt) => registry.streamSimple(model, context, attempt),
+      }),
     hasConfiguredAuth: () => true,
     isUsingOAuth: () => registry.isUsingOAuth(model),
     getModel: (provider, id) => registry.find(provider, id),
     getAvailableSnapshot: () => registry.getAvailable(),
   };
   return runtime as ModelRuntime;
+}
+
+export function resourcesOf(prompt: BuildSystemPromptOptions): ResourceLoader {
+  const resources: Partial<ResourceLoader> = {
+    getSkills: () => ({ skills: prompt.skills ?? [], diagnostics: [] }),
+    getPrompts: () => ({ prompts: [], diagnostics: [] }),
+    getAgentsFiles: () => ({ agentsFiles: prompt.contextFiles ?? [] }),
+    getSystemPrompt: () => prompt.customPrompt,
+    getAppendSystemPrompt: () => (prompt.appendSystemPrompt ? [prompt.appendSystemPrompt] : []),
+  };
+  return resources as ResourceLoader;
 }

@@ -12,7 +12,7 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import type { Link } from "./link.ts";
 import type { AgentId, History } from "./wire.ts";
-import { type Open, type Surroundings, Worker } from "./worker.ts";
+import { type Open, resourcesOf, type Surroundings, Worker } from "./worker.ts";
 
 export class Workers {
   readonly #pi: ExtensionAPI;
@@ -74,17 +74,6 @@ export class Workers {
     });
     return { ctx, settings, resources: this.#prompt ? resourcesOf(this.#prompt) : await discoverResources(ctx) };
   }
-}
-
-function resourcesOf(prompt: BuildSystemPromptOptions): ResourceLoader {
-  const resources: Partial<ResourceLoader> = {
-    getSkills: () => ({ skills: prompt.skills ?? [], diagnostics: [] }),
-    getPrompts: () => ({ prompts: [], diagnostics: [] }),
-    getAgentsFiles: () => ({ agentsFiles: prompt.contextFiles ?? [] }),
-    getSystemPrompt: () => prompt.customPrompt,
-    getAppendSystemPrompt: () => (prompt.appendSystemPrompt ? [prompt.appendSystemPrompt] : []),
-  };
-  return resources as ResourceLoader;
 }
 
 /** For workers that start before the main session has had a turn or a command, as in a headless swarm. */

@@ -7,7 +7,8 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 use futures::{FutureExt, StreamExt};
 use reins_core::clock::Clock;
 use reins_core::{
-    Agent, AgentId, Error, Harness, Invocation, Level, Module, Refusal, Request, Result, Seat, SessionId, Setup,
+    Agent, AgentId, Error, Harness, Invocation, Level, Module, Outcome, Refusal, Request, Result, Seat, SessionEvent,
+    SessionId, Setup,
 };
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -19,9 +20,9 @@ use tokio_util::sync::CancellationToken;
 
 use crate::host::{PiHost, Seats};
 use crate::link::Link;
-use crate::session::PiFrontend;
-use crate::wire::{Frame, Hello, MAX_FRAME_BYTES, Report, Start};
-use crate::{bridge, failure, program};
+use crate::session::{Audience, PiFrontend};
+use crate::wire::{Frame, Hello, MAX_FRAME_BYTES, Report, RunEnding, Start};
+use crate::{bridge, failure, program, trust};
 
 /// Takes the messages meant for the user.
 pub type Notices = Arc<dyn Fn(Level, &str) + Send + Sync>;
@@ -159,8 +160,15 @@ impl Server {
                         .ok_or_else(interrupted)?
                 )
             }
-            Report::Request { ticket, agent, model } => {
-                let admitted = cancelled.run_until_cancelled(self.seat(&agent)?.request(model)).await;
+            Report::ReviewResult { agent, call, text } => json!(self.seat(&agent)?.review_result(&call, text)),
+            Report::Receive { prompt } => json!(self.harness()?.receive(prompt).await),
+            Report::BeginRun { automatic } => {
+                self.harness()?.observe(&SessionEvent::RunStarted { automatic });
+                json!(self.harness()?.sections(&Agent::main()))
+            }
+            Report::Restate => json!(self.harness()?.restatement().await),
+            Report::Request { ticket, agent, model, purpose } => {
+                let admitted = cancelled.run_until_cancelled(self.seat(&agent)?.request(model, purpose)).await;
                 self.hold(ticket, admitted.ok_or_else(interrupted)?)?
             }
             Report::Retry { ticket, usage, fault } => {
@@ -176,10 +184,10 @@ impl Server {
                 json!(self.harness()?.run_tool(Invocation { key, call, interrupted: cancelled }).await?)
             }
             Report::RunCommand { name, arguments } => json!(self.harness()?.run_command(&name, &arguments).await?),
-            Report::AwaitQuiet => json!(self.harness()?.quiet().await),
+            Report::AwaitQuiet => json!(cancelled.run_until_cancelled(self.harness()?.quiet()).await.flatten()),
             Report::MayLeave => json!(self.harness()?.may_leave().await?),
             Report::ShutDown => json!(self.harness()?.shut_down().await),
-            note @ (Report::CallEnded { .. } | Report::Finish { .. } | Report::Warmed { .. }) => {
+            note => {
                 json!(self.take_note(note)?)
             }
         })
@@ -187,7 +195,21 @@ impl Server {
 
     fn take_note(&self, report: Report) -> Result<()> {
         match report {
-            Report::CallEnded { agent, call_id, succeeded } => self.seat(&agent)?.call_ended(&call_id, succeeded),
+            Report::CallEnded { agent, call_id, succeeded, output } => {
+                self.seat(&agent)?.call_ended(&call_id, succeeded);
+                if let Some(output) = output {
+                    self.harness()?.observe(&SessionEvent::CallFinished { id: call_id, succeeded, output });
+                }
+            }
+            Report::Responded { text, calls } => self.harness()?.observe(&SessionEvent::Responded { text, calls }),
+            Report::Settled { ending, context_used } => {
+                self.harness()?.observe(&SessionEvent::Settled { outcome: self.outcome(ending)?, context_used });
+            }
+            Report::CompactionStarted => self.harness()?.observe(&SessionEvent::CompactionStarted),
+            Report::CompactionEnded { succeeded } => {
+                self.harness()?.observe(&SessionEvent::CompactionEnded { succeeded })
+            }
+            Report::BranchChanged { pointers } => self.harness()?.branch_changed(pointers),
             Report::Finish { ticket, usage, fault } => {
                 let failure = fault.map(|fault| failure::classify(fault, self.options.clock.now()));
                 self.take_request(ticket)?.finish(usage, failure.as_ref());
@@ -198,13 +220,31 @@ impl Server {
         Ok(())
     }
 
+    fn outcome(&self, ending: RunEnding) -> Result<Outcome> {
+        // Pi can only be kept from sending a request by aborting its run.
+        let refused = self.seat(&AgentId::main())?.take_refusal().is_some();
+        Ok(match ending {
+            RunEnding::Completed => Outcome::Completed,
+            RunEnding::Aborted if refused => Outcome::Refused,
+            RunEnding::Aborted => Outcome::Aborted,
+            RunEnding::Preempted => Outcome::Preempted,
+            RunEnding::Failed { fault, overflow: true } => Outcome::Overflowed(fault.message),
+            RunEnding::Failed { fault, .. } => Outcome::Failed(failure::classify(fault, self.options.clock.now())),
+        })
+    }
+
     async fn start(&self, start: Start) -> Result<Harness> {
         program::check_version(&start.pi_version)?;
         bridge::check_build(&start.bridge)?;
+        let audience = self.options.notices.clone().map_or(Audience::Pi { has_ui: start.has_ui }, Audience::Program);
         let harness = Harness::start(Setup {
+            trust: trust::of(&start.trust, &start.agent_dir, &start.cwd),
+            session_dir: start.session_dir,
+            main: start.main,
+            pointers: start.pointers,
             session: self.options.session.clone().unwrap_or(start.session),
             host: Arc::new(PiHost::new(self.link.clone(), self.seats.clone(), start.cwd.clone())),
-            frontend: Arc::new(PiFrontend::new(self.link.clone(), self.options.notices.clone())),
+            frontend: Arc::new(PiFrontend::new(self.link.clone(), audience)),
             cwd: start.cwd,
             agent_dir: start.agent_dir,
             reason: start.reason,

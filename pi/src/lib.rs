@@ -12,6 +12,7 @@ mod managed;
 mod paths;
 mod program;
 mod session;
+mod trust;
 pub mod wire;
 
 pub use engine::{Engine, Notices, Options, serve};

@@ -4,7 +4,7 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use reins_core::text::for_terminal;
-use reins_core::{AgentId, Frontend, Level, ModelId, Reply, Result, Seat, Session, Usage, Worker};
+use reins_core::{AgentId, Frontend, Level, Message, ModelId, Question, Reply, Result, Seat, Session, Usage, Worker};
 
 use crate::Notices;
 use crate::host::Seats;
@@ -62,11 +62,19 @@ impl Worker for PiWorker {
     }
 }
 
-pub(crate) type PiFrontend = PiSession<Option<Notices>>;
+pub(crate) type PiFrontend = PiSession<Audience>;
+
+pub(crate) enum Audience {
+    /// Whoever runs Pi. In print mode they can be told things, but not asked.
+    Pi {
+        has_ui: bool,
+    },
+    Program(Notices),
+}
 
 impl PiFrontend {
-    pub(crate) fn new(link: Arc<Link>, notices: Option<Notices>) -> Self {
-        Self { link, agent: AgentId::main(), role: notices }
+    pub(crate) fn new(link: Arc<Link>, audience: Audience) -> Self {
+        Self { link, agent: AgentId::main(), role: audience }
     }
 }
 
@@ -75,8 +83,8 @@ impl Frontend for PiFrontend {
     fn notify(&self, level: Level, text: &str) {
         let text = for_terminal(text);
         match &self.role {
-            Some(notices) => notices(level, &text),
-            None => self.link.note(Order::Notify { level, text }),
+            Audience::Program(notices) => notices(level, &text),
+            Audience::Pi { .. } => self.link.note(Order::Notify { level, text }),
         }
     }
 
@@ -88,16 +96,40 @@ impl Frontend for PiFrontend {
         self.link.note(Order::ShowProgress { key, text: for_terminal(text) });
     }
 
-    async fn select(&self, title: &str, options: &[&str]) -> Result<Option<usize>> {
-        if self.role.is_some() {
-            return Ok(None);
-        }
-        let options = options.iter().copied().map(for_terminal).collect();
-        self.link.call(Order::Select { title: for_terminal(title), options }).await
+    fn has_ui(&self) -> bool {
+        matches!(self.role, Audience::Pi { has_ui: true })
     }
 
-    async fn wake(&self, topic: &str, text: &str) -> Result<()> {
-        self.link.call(Order::Wake { topic, text }).await
+    async fn ask(&self, question: Question) -> Result<Option<String>> {
+        if self.has_ui() { self.link.call(Order::Ask { question }).await } else { Ok(None) }
+    }
+
+    async fn wake(&self, ids: Vec<String>, messages: Vec<Message>) -> Result<bool> {
+        self.link.call(Order::Wake { ids, messages: messages.into_iter().map(drawable).collect() }).await
+    }
+
+    async fn delivered(&self, ids: Vec<String>) -> Result<Vec<String>> {
+        self.link.call(Order::Delivered { ids }).await
+    }
+
+    async fn compact(&self, instructions: &str) -> Result<bool> {
+        self.link.call(Order::Compact { instructions }).await
+    }
+
+    fn add_context(&self, message: Message) {
+        self.link.note(Order::AddContext { message: drawable(message) });
+    }
+
+    fn interrupt(&self) {
+        self.link.note(Order::Interrupt);
+    }
+
+    fn point(&self, topic: &str, revision: &str) {
+        self.link.note(Order::Point { topic, revision });
+    }
+
+    async fn peer_entry(&self, entry_type: &str) -> Result<Option<serde_json::Value>> {
+        self.link.call(Order::PeerEntry { entry_type }).await
     }
 
     fn add_tools(&self, names: &[&str]) {
@@ -107,4 +139,9 @@ impl Frontend for PiFrontend {
     fn add_usage(&self, agent: &AgentId, model: &ModelId, usage: Usage) {
         self.link.note(Order::AddUsage { agent, model, usage });
     }
+}
+
+/// Pi draws a visible message as it is.
+fn drawable(message: Message) -> Message {
+    if message.visible { Message { text: for_terminal(&message.text), ..message } } else { message }
 }

@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
+use reins_core::branch::Pointers;
 use reins_core::{
-    AgentId, Catalog, CommandSpec, History, Level, ModelId, Reply, SessionId, StartReason, ToolCall, ToolOutput,
-    ToolSpec, Usage, Verdict, WorkerSpec,
+    AgentId, Catalog, CommandSpec, History, Interception, Level, MainState, Message, ModelId, Prompt, Purpose,
+    Question, Reply, Section, SessionId, StartReason, ToolCall, ToolOutput, ToolSpec, Usage, Verdict, WorkerSpec,
 };
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -36,16 +37,46 @@ pub enum Report {
         agent: AgentId,
         call: ToolCall,
     },
+    ReviewResult {
+        agent: AgentId,
+        call: ToolCall,
+        text: String,
+    },
+    /// `output` is the start of the result, for the main session only.
     CallEnded {
         agent: AgentId,
         call_id: String,
         succeeded: bool,
+        output: Option<String>,
+    },
+    Receive {
+        prompt: Prompt,
+    },
+    BeginRun {
+        automatic: bool,
+    },
+    Responded {
+        text: String,
+        calls: Vec<ToolCall>,
+    },
+    Settled {
+        ending: RunEnding,
+        context_used: Option<f64>,
+    },
+    CompactionStarted,
+    Restate,
+    CompactionEnded {
+        succeeded: bool,
+    },
+    BranchChanged {
+        pointers: Pointers,
     },
     /// Answered when the request may be sent. The bridge then owes a `retry` or a `finish` for its ticket.
     Request {
         ticket: u64,
         agent: AgentId,
         model: ModelId,
+        purpose: Purpose,
     },
     /// As `request`, after an attempt that failed.
     Retry {
@@ -71,7 +102,7 @@ pub enum Report {
         name: String,
         arguments: String,
     },
-    /// Answered once no work runs.
+    /// Answered once nothing runs and no wake is to come, with the exit status that a headless run should have.
     AwaitQuiet,
     /// The user is about to switch to another session, or fork this one.
     MayLeave,
@@ -86,7 +117,32 @@ pub struct Start {
     pub session: SessionId,
     pub cwd: PathBuf,
     pub agent_dir: PathBuf,
+    pub session_dir: Option<PathBuf>,
     pub reason: StartReason,
+    pub has_ui: bool,
+    pub trust: PiTrust,
+    pub main: MainState,
+    pub pointers: Pointers,
+}
+
+/// What Pi knows of the project's trust.
+#[derive(Debug, Deserialize, TS)]
+pub struct PiTrust {
+    /// Pi's own flag, which is also set, unasked, for a folder with none of Pi's protected files.
+    pub flag: bool,
+    pub has_protected_files: bool,
+    pub approve_given: bool,
+    /// The `defaultProjectTrust` setting.
+    pub default: Option<String>,
+}
+
+#[derive(Debug, Deserialize, TS)]
+#[serde(tag = "kind", rename_all = "snake_case")]
+pub enum RunEnding {
+    Completed,
+    Aborted,
+    Preempted,
+    Failed { fault: Fault, overflow: bool },
 }
 
 #[derive(Debug, Serialize, TS)]
@@ -114,11 +170,15 @@ pub struct Fault {
 pub struct ReportAnswers {
     pub start: Hello,
     pub check_call: Verdict,
+    pub review_result: String,
+    pub receive: Interception,
+    pub begin_run: Vec<Section>,
+    pub restate: Option<Message>,
     pub request: (),
     pub retry: (),
     pub run_tool: ToolOutput,
     pub run_command: (),
-    pub await_quiet: (),
+    pub await_quiet: Option<u8>,
     pub may_leave: bool,
     pub shut_down: (),
 }
@@ -157,13 +217,29 @@ pub enum Order<'a> {
         key: &'a str,
         text: String,
     },
-    Select {
-        title: String,
-        options: Vec<String>,
+    Ask {
+        question: Question,
     },
     Wake {
+        ids: Vec<String>,
+        messages: Vec<Message>,
+    },
+    Delivered {
+        ids: Vec<String>,
+    },
+    Compact {
+        instructions: &'a str,
+    },
+    AddContext {
+        message: Message,
+    },
+    Interrupt,
+    Point {
         topic: &'a str,
-        text: &'a str,
+        revision: &'a str,
+    },
+    PeerEntry {
+        entry_type: &'a str,
     },
     AddTools {
         names: Vec<&'a str>,
@@ -182,7 +258,11 @@ pub struct OrderAnswers {
     pub open: History,
     pub prompt: Reply,
     pub close: String,
-    pub select: Option<usize>,
+    pub ask: Option<String>,
+    pub wake: bool,
+    pub delivered: Vec<String>,
+    pub compact: bool,
+    pub peer_entry: Option<serde_json::Value>,
 }
 
 #[cfg(test)]

@@ -2,6 +2,8 @@
 
 pub mod demo;
 pub mod engine;
+pub mod goal;
+mod headless;
 pub mod pi;
 pub mod swarm;
 mod swarm_output;

@@ -1,6 +1,5 @@
 //! `reins swarm`: a headless swarm.
 
-use std::ffi::OsString;
 use std::io::Read;
 use std::path::{Path, PathBuf};
 use std::process::ExitCode;
@@ -8,16 +7,13 @@ use std::sync::Arc;
 
 use pi_reins::Modules;
 use reins_core::{Error, Harness, Level, Result, SessionId, text};
-use reins_pi::{Headless, Options};
 use reins_swarm::{Launch, OnQuota, Status, Supervision, Swarm, Work};
-use tokio::signal::unix::{SignalKind, signal};
-use tokio_util::sync::CancellationToken;
 
+use super::headless::{Common, EXIT_INTERRUPTED, on_signal};
 use super::swarm_output::{self, Progress};
 
 const MAX_INPUT_BYTES: u64 = 64 << 20;
 const EXIT_QUOTA: u8 = 3;
-const EXIT_INTERRUPTED: u8 = 130;
 
 #[derive(clap::Args)]
 #[command(
@@ -37,9 +33,6 @@ pub struct Arguments {
     /// coder, explore, plan or reviewer [default: coder]
     #[arg(long = "type", value_name = "TYPE")]
     kind: Option<String>,
-    /// provider/id, an id or a fragment, with an optional level such as :high [default: Pi's]
-    #[arg(long)]
-    model: Option<String>,
     /// A shell command that must exit 0 before a member is done; may hold {{item}}
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
@@ -52,30 +45,22 @@ pub struct Arguments {
     /// Wait out a spent quota instead of exiting
     #[arg(long)]
     wait: bool,
-    /// Trust this project's own files for this run
-    #[arg(long)]
-    approve: bool,
-    /// Print the result as JSON
-    #[arg(long)]
-    json: bool,
+    #[command(flatten)]
+    common: Common,
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let launch = arguments.launch()?;
-    let (modules, progress) = (Modules::default(), Progress::default());
-    let notices = progress.clone();
-    let options = Options {
-        modules: modules.all(),
-        session: arguments.resume.clone().map(SessionId),
-        // Plain notices name slash commands, which mean nothing here.
-        notices: Some(Arc::new(move |level, text| {
-            (level != Level::Info).then(|| notices.say(text)).unwrap_or_default()
-        })),
-        ..Options::default()
-    };
-    let flags: Vec<OsString> =
-        ["--no-session"].into_iter().chain(arguments.approve.then_some("--approve")).map(Into::into).collect();
-    let pi = Headless::start(super::pi::command(&flags)?, options).await?;
+    let progress = Progress::default();
+    let speaker = progress.clone();
+    // Plain notices name slash commands, which mean nothing here.
+    let notices = Arc::new(move |level, text: &str| {
+        if level != Level::Info {
+            speaker.say(text);
+        }
+    });
+    let (pi, modules) =
+        arguments.common.start(&["--no-session"], arguments.resume.clone().map(SessionId), notices).await?;
     let ended = supervise(&arguments, launch, &modules, &pi.harness, &progress).await;
     pi.stop().await;
     ended
@@ -107,7 +92,11 @@ async fn supervise(
     };
     let swarm = modules.swarms.run(harness, swarm, supervision).await?;
     progress.finish();
-    super::print(&if arguments.json { swarm_output::json(&swarm, harness) } else { swarm_output::plain(&swarm) })?;
+    super::print(&if arguments.common.json {
+        swarm_output::json(&swarm, harness)
+    } else {
+        swarm_output::plain(&swarm)
+    })?;
     swarm.mark_reported(harness);
     eprintln!("{}", swarm_output::summary(&swarm));
     let (why, code) = match swarm.status() {
@@ -138,7 +127,7 @@ impl Arguments {
             description: text::one_line(template, 60),
             work: Work::Items { template: template.clone(), items },
             kind: self.kind.clone(),
-            model: self.model.clone(),
+            model: self.common.model.clone(),
             max_concurrency: self.max_concurrency,
             check: self.check.clone(),
             schema: schema.transpose()?,
@@ -172,22 +161,4 @@ fn read(path: &Path) -> Result<String> {
         return Err(Error::usage(format!("{name} is over 64 MiB")).help("list paths to the data, not the data"));
     }
     text::decode(&bytes, &name)
-}
-
-/// The first signal stops the swarm in good order; a second exits at once.
-fn on_signal() -> Result<CancellationToken> {
-    let listen = |kind| signal(kind).map_err(|error| Error::host(format!("cannot listen for signals: {error}")));
-    let (mut interrupt, mut terminate) = (listen(SignalKind::interrupt())?, listen(SignalKind::terminate())?);
-    let interrupted = CancellationToken::new();
-    let token = interrupted.clone();
-    tokio::spawn(async move {
-        loop {
-            tokio::select! { _ = interrupt.recv() => {}, _ = terminate.recv() => {} }
-            if token.is_cancelled() {
-                std::process::exit(EXIT_INTERRUPTED.into());
-            }
-            token.cancel();
-        }
-    });
-    Ok(interrupted)
 }

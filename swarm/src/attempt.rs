@@ -58,24 +58,27 @@ impl Attempts<'_> {
     async fn work(&self, member: &mut Member) -> Result<State> {
         let kind = Kind::named(&member.kind)?;
         records::announce(self.harness, self.swarm, member)?;
+        let tools = kind.tools(self.harness.permissions().is_some());
         let agent = Agent {
+            read_only: kind.is_read_only(),
             id: member.agent.clone(),
             kind: member.kind.clone(),
             label: records::label(member),
-            tools: Some(kind.tools()),
+            tools: Some(tools.clone()),
         };
         let seat = Seat::new(self.harness, agent);
         let spec = WorkerSpec {
             transcript: transcript(self.harness, member),
             model: member.model.clone(),
-            tools: kind.tools(),
-            instructions: kind.instructions(),
+            tools,
+            instructions: kind.instructions(&self.harness.sections(seat.agent())),
+            bare: false,
             fork: member.fork,
         };
         let waiting = seat.wait();
         let (worker, history) = self.harness.host().open(spec, seat.clone()).await?;
         drop(waiting);
-        self.swarms.live().workers.insert(member.agent.clone(), worker.clone());
+        self.swarms.live().workers.insert(member.agent.clone(), (seat.agent().clone(), worker.clone()));
         let hurried = AtomicBool::new(false);
         let ended = tokio::select! { biased;
             () = self.controls.stopping.cancelled() => Ok(self.controls.halt()),
@@ -116,7 +119,7 @@ impl Attempts<'_> {
         };
         let mut returns = 0;
         loop {
-            if let Some(state) = shortfall(&reply, seat.activity().refusal) {
+            if let Some(state) = shortfall(&reply, seat.take_refusal()) {
                 return Ok(state);
             }
             member.answer = reply.text;

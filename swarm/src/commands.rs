@@ -1,15 +1,13 @@
-//! What the user types, and taking up the swarms that a session's last owner left.
+//! What the user types.
 
 use std::time::Duration;
 
 use reins_core::text::{count, one_line};
-use reins_core::{CommandSpec, Error, Harness, Level, Result, StartReason};
+use reins_core::{CommandSpec, Error, Harness, Level, Result};
 
-use crate::{Reason, State, Supervision, Swarm, Swarms, records, report, tools};
+use crate::{Reason, Swarm, Swarms, records, report, resumption};
 
 const MODE_KEY: &str = "swarm.on";
-/// The swarms that `/swarm-resume` is running. No tool call would come back for them after a restart.
-const RESUMED_KEY: &str = "swarm.resumed";
 const CANCEL_WINDOW: Duration = Duration::from_secs(10);
 const SWARMS_SHOWN: u32 = 5;
 
@@ -88,6 +86,7 @@ fn status(swarms: &Swarms, harness: &Harness) -> Result<String> {
         Some(swarm) => format!("/swarm-resume continues {}.", swarm.id()),
         None => "Nothing to resume.".into(),
     });
+    lines.extend(harness.status());
     let spent = harness.ledger().spent(None, 0)?.usage;
     lines.push(format!("This session has spent {} tokens, ${:.4}, workers included.", spent.tokens(), spent.cost));
     Ok(lines.join("\n"))
@@ -97,80 +96,9 @@ async fn resume(swarms: &Swarms, harness: &Harness) -> Result<String> {
     harness.own().await?;
     let Some(swarm) = records::latest_unfinished(harness)? else { return Ok("Nothing to resume.".into()) };
     let (id, tally) = (swarm.id(), swarm.tally());
-    if let Some(controls) = swarms.live().runs.get(&swarm.number) {
-        controls.unpark.notify_one();
-        return Ok(format!(
-            "{id} is running: {tally}.{}",
-            if tally.parked > 0 { " Trying the parked ones now." } else { "" }
-        ));
-    }
-    run_for_parent(swarms, harness, swarm)?;
-    Ok(format!("Resuming {id}: {} left.", count(tally.total() - tally.done, "member")))
-}
-
-/// Runs a swarm that no tool call waits for, and gives the main agent its report.
-fn run_for_parent(swarms: &Swarms, harness: &Harness, swarm: Swarm) -> Result<()> {
-    let (number, id) = (swarm.number, swarm.id());
-    edit_resumed(harness, |resumed| resumed.push(number))?;
-    let progress = {
-        let (harness, id) = (harness.clone(), id.clone());
-        move |tally| harness.frontend().set_status(&id, Some(&format!("{id}: {tally}")))
-    };
-    let supervision = Supervision {
-        on_quota: tools::on_quota(harness)?,
-        progress: Some(Box::new(progress)),
-        ..Supervision::default()
-    };
-    let (swarms, owner) = (swarms.clone(), harness.clone());
-    harness.spawn("its report", async move {
-        let ran = swarms.run(&owner, swarm, supervision).await;
-        owner.frontend().set_status(&id, None);
-        if owner.closing().is_cancelled() {
-            return Ok(());
-        }
-        edit_resumed(&owner, |resumed| resumed.retain(|&other| other != number))?;
-        let swarm = ran?;
-        if tools::was_cancelled(&swarm) {
-            owner.frontend().notify(Level::Info, &format!("{id} was cancelled: {}.", swarm.tally()));
-        } else {
-            let report = report::inline(&swarm, &swarm.report_path(&owner));
-            owner
-                .frontend()
-                .wake("swarm", &format!("[reins] The user resumed {id}, and it has ended.\n{report}"))
-                .await?;
-            swarm.mark_reported(&owner);
-        }
-        Ok(())
-    });
-    Ok(())
-}
-
-fn edit_resumed(harness: &Harness, edit: impl FnOnce(&mut Vec<u32>)) -> Result<()> {
-    let mut resumed = harness.store().get(harness.session(), RESUMED_KEY)?.unwrap_or_default();
-    edit(&mut resumed);
-    harness.store().set(harness.session(), RESUMED_KEY, &resumed)
-}
-
-pub(crate) async fn recover(swarms: &Swarms, harness: &Harness, reason: StartReason) -> Result<()> {
-    let left = records::unreported(harness)?;
-    if left.is_empty() {
-        return Ok(());
-    }
-    harness.host().end_processes(vec![harness.transcripts()]).await;
-    let mut resumed = Vec::new();
-    edit_resumed(harness, |stored| resumed = std::mem::take(stored))?;
-    let killed = State::stopped(Reason::ProcessRestart, "reins or Pi was killed while it ran");
-    for mut swarm in left {
-        swarm.halt(harness, &killed)?;
-        match reason {
-            StartReason::Restarted if resumed.contains(&swarm.number) => run_for_parent(swarms, harness, swarm)?,
-            // Its tool call is about to be made again.
-            StartReason::Restarted => {}
-            StartReason::Opened => {
-                let notice = format!("{} was interrupted: {}. /swarm-resume continues it.", swarm.id(), swarm.tally());
-                harness.frontend().notify(Level::Info, &notice);
-            }
-        }
-    }
-    Ok(())
+    Ok(match resumption::resume(swarms, harness, swarm)? {
+        true => format!("Resuming {id}: {} left.", count(tally.total() - tally.done, "member")),
+        false if tally.parked > 0 => format!("{id} is running: {tally}. Trying the parked ones now."),
+        false => format!("{id} is already running: {tally}."),
+    })
 }

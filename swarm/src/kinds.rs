@@ -1,6 +1,6 @@
 //! The built-in agent types.
 
-use reins_core::{Error, Result};
+use reins_core::{Error, Result, Section};
 
 pub(crate) const DEFAULT: &str = "coder";
 const READING: &[&str] = &["read", "grep", "find", "ls"];
@@ -32,8 +32,8 @@ const KINDS: &[Kind] = &[
     },
     Kind {
         name: "reviewer",
-        tools: READING,
-        role: "Review what you are given. List real faults first, each with its place and evidence.",
+        tools: &["read", "grep", "find", "ls", "bash"],
+        role: "Your shell can only read. Review what you are given. List real faults first, each with its place and evidence.",
     },
 ];
 
@@ -45,11 +45,18 @@ impl Kind {
         })
     }
 
-    pub(crate) fn tools(&self) -> Vec<String> {
-        self.tools.iter().map(|&tool| tool.into()).collect()
+    pub(crate) fn is_read_only(&self) -> bool {
+        !self.tools.contains(&"write")
     }
 
-    pub(crate) fn instructions(&self) -> String {
-        format!("{COMMON} {}", self.role)
+    /// It takes the permission chain to hold a shell to reading, so without one a read-only type has no shell.
+    pub(crate) fn tools(&self, guarded: bool) -> Vec<String> {
+        let kept = self.tools.iter().filter(|&&tool| tool != "bash" || guarded || !self.is_read_only());
+        kept.map(|&tool| tool.into()).collect()
+    }
+
+    pub(crate) fn instructions(&self, sections: &[Section]) -> String {
+        let sections = sections.iter().map(|Section { name, text }| format!("\n\n<{name}>\n{text}\n</{name}>"));
+        format!("{COMMON} {}{}", self.role, sections.collect::<String>())
     }
 }

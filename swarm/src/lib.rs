@@ -11,6 +11,7 @@ mod launch;
 mod member;
 mod records;
 mod report;
+mod resumption;
 mod routing;
 mod run;
 mod settings;
@@ -21,6 +22,8 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use reins_core::clock::Uptime;
+use reins_core::services::Workers;
+use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     Agent, AgentId, CommandSpec, Harness, Invocation, Module, Result, Seat, StartReason, ToolCall, ToolOutput,
     ToolSpec, Verdict, Worker,
@@ -32,6 +35,8 @@ pub use records::latest_unfinished;
 pub use routing::Tier;
 pub use run::{OnQuota, Supervision};
 
+const NAME: &str = "swarm";
+
 /// The swarm module. Clones share everything.
 #[derive(Clone, Default)]
 pub struct Swarms(Arc<Mutex<Live>>);
@@ -41,7 +46,7 @@ pub struct Swarms(Arc<Mutex<Live>>);
 struct Live {
     /// By swarm number.
     runs: HashMap<u32, Arc<run::Controls>>,
-    workers: HashMap<AgentId, Arc<dyn Worker>>,
+    workers: HashMap<AgentId, (Agent, Arc<dyn Worker>)>,
     claims: claims::Claims,
     cancel_armed_until: Option<Uptime>,
 }
@@ -55,7 +60,7 @@ impl Swarms {
 #[async_trait]
 impl Module for Swarms {
     fn name(&self) -> &'static str {
-        "swarm"
+        NAME
     }
 
     fn migrations(&self) -> &'static [&'static str] {
@@ -71,7 +76,7 @@ impl Module for Swarms {
     }
 
     async fn recover(&self, harness: &Harness, reason: StartReason) -> Result<()> {
-        commands::recover(self, harness, reason).await
+        resumption::recover(self, harness, reason).await
     }
 
     async fn run_tool(&self, harness: &Harness, invocation: Invocation) -> Result<ToolOutput> {
@@ -91,5 +96,43 @@ impl Module for Swarms {
 
     fn call_ended(&self, agent: &Agent, call_id: &str, succeeded: bool) {
         self.live().claims.settle(&agent.id, call_id, succeeded);
+    }
+
+    async fn compose_wake(&self, harness: &Harness, wake: &Wake) -> Result<Delivery> {
+        resumption::compose_report(harness, wake)
+    }
+
+    fn wake_delivered(&self, harness: &Harness, wake: &Wake) -> Result<()> {
+        resumption::report_delivered(harness, wake)
+    }
+
+    fn workers(&self) -> Option<&dyn Workers> {
+        Some(self)
+    }
+}
+
+impl Workers for Swarms {
+    fn running(&self) -> Vec<Agent> {
+        let mut running: Vec<_> = self.live().workers.values().map(|(agent, _)| agent.clone()).collect();
+        running.sort_by(|a, b| (a.id.0.len(), &a.id).cmp(&(b.id.0.len(), &b.id)));
+        running
+    }
+
+    fn is_read_only(&self, kind: &str) -> bool {
+        kinds::Kind::named(kind).is_ok_and(kinds::Kind::is_read_only)
+    }
+
+    fn kind_of(&self, harness: &Harness, agent: &AgentId) -> Option<String> {
+        Some(records::latest_of(harness, agent).ok()??.1.kind)
+    }
+
+    fn abort_all(&self, why: &str) {
+        self.live().runs.values().for_each(|controls| controls.stop(Reason::Refused, why));
+    }
+
+    fn resume_parked(&self, harness: &Harness) -> Result<bool> {
+        let parked = latest_unfinished(harness)?
+            .filter(|swarm| swarm.members.iter().any(|member| member.state.waits_for_quota()));
+        parked.map_or(Ok(false), |swarm| resumption::resume(self, harness, swarm).map(|_| true))
     }
 }

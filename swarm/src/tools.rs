@@ -2,6 +2,7 @@
 
 use std::collections::BTreeMap;
 
+use reins_core::services::Workers;
 use reins_core::{Agent, AgentId, Error, Harness, Invocation, Result, Seat, ToolCall, ToolOutput, ToolSpec, Verdict};
 use schemars::JsonSchema;
 use serde::Deserialize;
@@ -232,13 +233,12 @@ fn refuse_others(others: &Map<String, Value>) -> Result<()> {
 async fn steer(swarms: &Swarms, SteerInput { agent_id, message }: SteerInput) -> Result<ToolOutput> {
     let agent = AgentId(agent_id);
     let not_running = |why: String| {
-        let mut running: Vec<_> = swarms.live().workers.keys().map(|agent| agent.0.clone()).collect();
-        running.sort();
+        let running: Vec<_> = swarms.running().into_iter().map(|agent| agent.id.0).collect();
         let running = if running.is_empty() { "none".into() } else { running.join(", ") };
         Error::usage(format!("{agent} did not get the message: {why}"))
             .help(format!("running now: {running}; to continue a finished agent, use resume"))
     };
-    let worker = swarms.live().workers.get(&agent).cloned();
+    let worker = swarms.live().workers.get(&agent).map(|(_, worker)| worker.clone());
     let worker = worker.ok_or_else(|| not_running("it is not running".into()))?;
     worker.steer(&message).await.map_err(|error| not_running(error.cause))?;
     Ok(format!("{agent} will get the message before its next request.").into())

@@ -9,8 +9,7 @@ use crate::clock::Uptime;
 pub struct Activity {
     /// Those that were allowed.
     pub tool_calls: u32,
-    /// Why its latest request did not go ahead, if it did not.
-    pub refusal: Option<Refusal>,
+    pub(super) refusal: Option<Refusal>,
     waits: u32,
     working_since: Uptime,
     worked_before: Duration,

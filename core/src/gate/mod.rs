@@ -10,7 +10,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 pub use self::activity::Activity;
-pub use self::request::{Failure, FailureKind, Refusal, Request};
+pub use self::request::{Failure, FailureKind, Purpose, Refusal, Request};
 use crate::bus::Fact;
 use crate::{AgentId, Harness, ToolCall, Verdict};
 
@@ -24,11 +24,13 @@ pub struct Agent {
     pub label: String,
     /// The only tools it may call. `None` is any.
     pub tools: Option<Vec<String>>,
+    /// Its shell may only read.
+    pub read_only: bool,
 }
 
 impl Agent {
     pub fn main() -> Self {
-        Self { id: AgentId::main(), kind: "main".into(), label: "the main agent".into(), tools: None }
+        Self { id: AgentId::main(), kind: "main".into(), label: "the main agent".into(), tools: None, read_only: false }
     }
 }
 
@@ -67,32 +69,39 @@ impl Seat {
     }
 
     pub async fn check_call(&self, call: &ToolCall) -> Verdict {
-        let Some(reason) = self.objection(call).await else {
-            self.activity.send_if_modified(|activity| {
-                activity.tool_calls += 1;
-                false
-            });
-            return Verdict::Allow;
-        };
-        let fact = Fact::CallDenied { agent: self.agent.id.clone(), tool: call.tool.clone(), reason: reason.clone() };
-        self.harness.warn_once(self.harness.bus().publish(&fact));
-        Verdict::Deny { reason }
+        let verdict = self.judge(call).await;
+        if let Verdict::Deny { reason } = &verdict {
+            let fact =
+                Fact::CallDenied { agent: self.agent.id.clone(), tool: call.tool.clone(), reason: reason.clone() };
+            self.harness.warn_once(self.harness.bus().publish(&fact));
+        } else {
+            self.activity.send_modify(|activity| activity.tool_calls += 1);
+        }
+        verdict
     }
 
-    async fn objection(&self, call: &ToolCall) -> Option<String> {
+    async fn judge(&self, call: &ToolCall) -> Verdict {
         if let Some(tools) = self.agent.tools.as_ref().filter(|tools| !tools.contains(&call.tool)) {
-            return Some(format!("{} agents may use only {}", self.agent.kind, tools.join(", ")));
+            return Verdict::Deny { reason: format!("{} agents may use only {}", self.agent.kind, tools.join(", ")) };
         }
+        let mut verdict = Verdict::Allow;
         for module in self.harness.modules() {
             match module.check_call(self, call).await {
                 Ok(Verdict::Allow) => {}
-                Ok(Verdict::Deny { reason }) => return Some(reason),
+                Ok(Verdict::Review) => verdict = Verdict::Review,
+                Ok(denial @ Verdict::Deny { .. }) => return denial,
                 Err(error) => {
-                    return Some(format!("the {} check failed, so the call was not run: {error}", module.name()));
+                    let reason = format!("the {} check failed, so the call was not run: {error}", module.name());
+                    return Verdict::Deny { reason };
                 }
             }
         }
-        None
+        verdict
+    }
+
+    /// The text that the model gets for a call whose verdict was [`Verdict::Review`].
+    pub fn review_result(&self, call: &ToolCall, text: String) -> String {
+        self.harness.modules().iter().fold(text, |text, module| module.review_result(self, call, text))
     }
 
     pub fn call_ended(&self, call_id: &str, succeeded: bool) {

@@ -10,6 +10,17 @@ use super::retry::{Next, Retries};
 use crate::limiter::{Limits, Permit, Place};
 use crate::{ModelId, Usage};
 
+#[derive(Clone, Copy, Debug, PartialEq, Eq, serde::Deserialize, ts_rs::TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Purpose {
+    /// The agent's next response.
+    Turn,
+    /// Compaction, or the summary of a branch.
+    Summary,
+    /// Keeping the provider's cache warm.
+    Warming,
+}
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub enum FailureKind {
     /// Too many requests just now.
@@ -47,15 +58,16 @@ pub enum Refusal {
 pub struct Request {
     seat: Arc<Seat>,
     model: ModelId,
+    purpose: Purpose,
     permit: Permit,
     retries: Retries,
 }
 
 impl Seat {
     /// Waits until a request to `model` may be sent. Safe to cancel.
-    pub async fn request(self: &Arc<Self>, model: ModelId) -> Result<Request, Refusal> {
+    pub async fn request(self: &Arc<Self>, model: ModelId, purpose: Purpose) -> Result<Request, Refusal> {
         let place = self.harness.limiters().place(self.agent.id.is_main());
-        self.admit(model, place, Retries::default()).await
+        self.admit(model, purpose, place, Retries::default()).await
     }
 
     /// Records a request that the host made by itself, such as one that keeps a cache warm.
@@ -63,21 +75,36 @@ impl Seat {
         self.harness.warn_once(self.harness.ledger().record(&self.agent.id, model, usage, false));
     }
 
-    async fn admit(self: &Arc<Self>, model: ModelId, place: Place, retries: Retries) -> Result<Request, Refusal> {
-        self.check_request(&model)?;
+    async fn admit(
+        self: &Arc<Self>,
+        model: ModelId,
+        purpose: Purpose,
+        place: Place,
+        retries: Retries,
+    ) -> Result<Request, Refusal> {
+        self.check_request(&model, purpose)?;
         let limits = self.harness.warn_once(self.harness.config().get::<Limits>());
         let waiting = self.wait();
         let permit = self.harness.limiters().acquire(&model.provider, limits.as_deref(), place).await;
         drop(waiting);
         // The budget may have run out while this request queued.
-        self.check_request(&model)?;
-        self.activity.send_modify(|activity| activity.refusal = None);
-        Ok(Request { seat: self.clone(), model, permit, retries })
+        self.check_request(&model, purpose)?;
+        self.take_refusal();
+        Ok(Request { seat: self.clone(), model, purpose, permit, retries })
     }
 
-    fn check_request(&self, model: &ModelId) -> Result<(), Refusal> {
-        let checked = self.harness.modules().iter().try_for_each(|module| module.check_request(self, model));
-        checked.map_err(|error| self.refuse(Refusal::Denied(error.to_string())))
+    fn check_request(&self, model: &ModelId, purpose: Purpose) -> Result<(), Refusal> {
+        let checked = self.harness.modules().iter().try_for_each(|module| module.check_request(self, model, purpose));
+        let denied = checked.map_err(|error| Refusal::Denied(error.to_string()));
+        // No run depends on a warming request.
+        if purpose == Purpose::Warming { denied } else { denied.map_err(|refusal| self.refuse(refusal)) }
+    }
+
+    /// Why its latest request did not go ahead, if it did not. Asking forgets it.
+    pub fn take_refusal(&self) -> Option<Refusal> {
+        let mut refusal = None;
+        self.activity.send_modify(|activity| refusal = activity.refusal.take());
+        refusal
     }
 
     fn refuse(&self, refusal: Refusal) -> Refusal {
@@ -95,7 +122,7 @@ impl Request {
     /// Records a failure, and waits until the request may be sent again, if it should be.
     pub async fn retry(mut self, usage: Usage, failure: &Failure) -> Result<Self, Refusal> {
         self.record(usage, Some(failure));
-        let Self { seat, model, permit, mut retries } = self;
+        let Self { seat, model, purpose, permit, mut retries } = self;
         let clock = seat.harness.clock();
         let mut place = permit.place();
         drop(permit);
@@ -109,14 +136,15 @@ impl Request {
             }
             Next::GiveUp(message) => return Err(seat.refuse(Refusal::Failed(message))),
         }
-        seat.admit(model, place, retries).await
+        seat.admit(model, purpose, place, retries).await
     }
 
     fn record(&mut self, usage: Usage, failure: Option<&Failure>) {
         self.permit.release(failure);
         if failure.is_none() || usage != Usage::default() {
             let Seat { harness, agent, .. } = &*self.seat;
-            harness.warn_once(harness.ledger().record(&agent.id, &self.model, usage, failure.is_none()));
+            let is_turn = failure.is_none() && self.purpose == Purpose::Turn;
+            harness.warn_once(harness.ledger().record(&agent.id, &self.model, usage, is_turn));
         }
     }
 }

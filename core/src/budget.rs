@@ -1,0 +1,1 @@
+//! Limits on what unattended work may spend.

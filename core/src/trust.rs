@@ -1,0 +1,67 @@
+//! Whether a project's own files may loosen or run anything. Only a real decision makes it so.
+
+use rusqlite::OptionalExtension;
+
+use crate::{Error, Harness, Result};
+
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
+pub enum Trust {
+    Trusted,
+    Untrusted,
+    /// Counts as untrusted until the user has been asked.
+    #[default]
+    Undecided,
+}
+
+impl Harness {
+    /// Takes up the answer that the user once gave for this folder, if the host has none.
+    pub(crate) fn recall_trust(&self) -> Result<()> {
+        if self.config().trust() == Trust::Undecided {
+            let sql = "SELECT trusted FROM trust WHERE folder = ?";
+            let answer =
+                self.store().with(|db| db.query_row(sql, [self.project_key()], |row| row.get(0)).optional())?;
+            self.config().set_trust(answer.map_or(Trust::Undecided, decided));
+        }
+        Ok(())
+    }
+
+    /// Asks, once, if the project has files for us and nobody has decided.
+    pub(crate) async fn settle_trust(&self) -> Result<()> {
+        if self.config().trust() != Trust::Undecided {
+            return Ok(());
+        }
+        let ours =
+            self.modules().iter().flat_map(|module| module.project_files()).chain(&[crate::config::PROJECT_FILE]);
+        let files = ours.filter(|file| self.cwd().join(file).exists()).copied().collect::<Vec<_>>().join(", ");
+        if files.is_empty() {
+            return Ok(());
+        }
+        if !self.frontend().has_ui() {
+            return Err(Error::config(format!("this project is not trusted, so {files} can only tighten the rules"))
+                .help("pass --approve to trust it for one run"));
+        }
+        let dialog = self.dialog().await;
+        if self.config().trust() != Trust::Undecided {
+            return Ok(());
+        }
+        let title = format!(
+            "Trust this project?\n{}\n\nIt has {files}. Trusted, these can allow commands and change limits; untrusted, they can only tighten the rules.",
+            self.cwd().display()
+        );
+        let answer = dialog.select(&title, &["Do not trust", "Trust"]).await?.map(|choice| choice == 1);
+        self.config().set_trust(decided(answer == Some(true)));
+        // Esc holds for this session only.
+        let Some(trusted) = answer else { return Ok(()) };
+        self.store().with(|db| {
+            db.execute("INSERT OR REPLACE INTO trust VALUES (?, ?)", (self.project_key(), trusted)).map(drop)
+        })
+    }
+
+    fn project_key(&self) -> String {
+        self.host().resolve(".").to_string_lossy().into_owned()
+    }
+}
+
+fn decided(trusted: bool) -> Trust {
+    if trusted { Trust::Trusted } else { Trust::Untrusted }
+}

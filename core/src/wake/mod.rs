@@ -1,0 +1,159 @@
+//! The one owner of wakes. Modules ask for them; nothing else starts a turn.
+//!
+//! A wake is stored when it is requested, and its message is composed only when the session is idle and it is due,
+//! so a stale one is simply dropped. All that are due share one turn.
+
+mod arbiter;
+
+use std::collections::BTreeMap;
+
+use jiff::Timestamp;
+use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
+
+pub(crate) use self::arbiter::arbitrate;
+use crate::store::Json;
+use crate::{Harness, MainState, Message, Result};
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
+pub struct Wake {
+    /// A module has one wake for each key: a new request replaces the last.
+    pub key: String,
+    /// What it is for, as a user would be told.
+    pub label: String,
+    /// `None` is as soon as the session is idle.
+    pub due: Option<Timestamp>,
+    /// Whether a headless run stays alive for it.
+    pub keeps_alive: bool,
+}
+
+impl Wake {
+    pub fn soon(key: impl Into<String>, label: impl Into<String>) -> Self {
+        Self { key: key.into(), label: label.into(), due: None, keeps_alive: true }
+    }
+
+    #[must_use]
+    pub fn at(self, due: Timestamp) -> Self {
+        Self { due: Some(due), ..self }
+    }
+}
+
+/// What a module makes of its wake when the time comes.
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub enum Delivery {
+    /// Start a turn with this. Composing must change nothing: the session may turn out to be busy after all.
+    Turn(Message),
+    /// Compact the conversation, with these instructions for the summary. Other wakes wait for it.
+    Compact(String),
+    /// Not now. It is composed again after the next event or [`Wakes::reconsider`], and keeps nothing alive.
+    Hold,
+    Drop,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct Pending {
+    pub module: String,
+    pub wake: Wake,
+    pub held: bool,
+    id: String,
+}
+
+#[derive(Default)]
+pub(crate) struct Desk {
+    pub(crate) main: MainState,
+    pending: BTreeMap<(String, String), Pending>,
+    /// Counts the changes after which held wakes get another look.
+    epoch: u64,
+}
+
+impl Desk {
+    /// Nothing is under way, and nothing that is waited for is coming.
+    pub(crate) fn is_clear(&self) -> bool {
+        self.main.is_idle() && self.awaited().next().is_none()
+    }
+
+    pub(crate) fn awaited(&self) -> impl Iterator<Item = &Pending> {
+        self.pending.values().filter(|pending| pending.wake.keeps_alive && !pending.held)
+    }
+
+    pub(crate) fn release_holds(&mut self) {
+        self.epoch += 1;
+        self.pending.values_mut().for_each(|pending| pending.held = false);
+    }
+}
+
+pub struct Wakes<'a> {
+    pub(crate) harness: &'a Harness,
+    pub(crate) desk: &'a watch::Sender<Desk>,
+}
+
+impl Wakes<'_> {
+    /// `module` is the [`Module::name`](crate::Module::name) of the one that will compose it. Fails in a process
+    /// that does not own the session.
+    pub fn request(&self, module: &str, wake: Wake) -> Result<()> {
+        self.harness.require_ownership()?;
+        let sql = "INSERT OR REPLACE INTO wakes VALUES (?, ?, ?, lower(hex(randomblob(12))), ?) RETURNING id";
+        let row = (self.harness.session(), module, &wake.key, Json(&wake));
+        let id = self.harness.store().with(|db| db.prepare_cached(sql)?.query_row(row, |row| row.get(0)))?;
+        self.enter(Pending { module: module.into(), wake, held: false, id });
+        Ok(())
+    }
+
+    /// Harmless if there is no such wake.
+    pub fn cancel(&self, module: &str, key: &str) -> Result<()> {
+        let pending = self.desk.borrow().pending.get(&(module.into(), key.into())).cloned();
+        pending.map_or(Ok(()), |pending| self.remove(&pending))
+    }
+
+    /// Something has changed that may release a held wake.
+    pub fn reconsider(&self) {
+        self.desk.send_modify(Desk::release_holds);
+    }
+
+    /// What comes next, soonest first.
+    pub fn pending(&self) -> Vec<Pending> {
+        let mut pending: Vec<_> = self.desk.borrow().pending.values().cloned().collect();
+        pending.sort_by_key(|pending| pending.wake.due);
+        pending
+    }
+
+    /// Takes up the wakes that the last owner stored. Returns those that it had in fact delivered.
+    pub(crate) async fn recover(&self) -> Result<Vec<Pending>> {
+        let stored: Vec<Pending> = self.harness.store().with(|db| {
+            let mut query = db.prepare_cached("SELECT module, id, wake FROM wakes WHERE session = ?")?;
+            let rows = query.query_map([self.harness.session()], |row| {
+                let (module, id, Json(wake)) = row.try_into()?;
+                Ok(Pending { module, wake, held: false, id })
+            })?;
+            rows.collect()
+        })?;
+        if stored.is_empty() {
+            return Ok(stored);
+        }
+        let delivered =
+            self.harness.frontend().delivered(stored.iter().map(|pending| pending.id.clone()).collect()).await?;
+        stored.iter().for_each(|pending| self.enter(pending.clone()));
+        Ok(stored.into_iter().filter(|pending| delivered.contains(&pending.id)).collect())
+    }
+
+    /// Tells its module first, so that a crash in between repeats the telling and never loses it.
+    pub(crate) fn conclude(&self, pending: &Pending) {
+        if let Some(module) = self.harness.module(&pending.module) {
+            self.harness.warn_once(module.wake_delivered(self.harness, &pending.wake));
+        }
+        self.harness.warn_once(self.remove(pending));
+    }
+
+    fn enter(&self, pending: Pending) {
+        self.desk
+            .send_modify(|desk| drop(desk.pending.insert((pending.module.clone(), pending.wake.key.clone()), pending)));
+    }
+
+    /// Leaves alone a newer wake with the same key.
+    fn remove(&self, pending: &Pending) -> Result<()> {
+        self.desk.send_modify(|desk| desk.pending.retain(|_, other| other.id != pending.id));
+        let sql = "DELETE FROM wakes WHERE session = ? AND module = ? AND key = ? AND id = ?";
+        let row = (self.harness.session(), &pending.module, &pending.wake.key, &pending.id);
+        self.harness.store().with(|db| db.prepare_cached(sql)?.execute(row).map(drop))
+    }
+}

@@ -1,0 +1,105 @@
+// Tells the engine what happens in the main session.
+
+import { isContextOverflow } from "@earendil-works/pi-ai";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { Engine } from "./engine.ts";
+import { MAIN } from "./main-gate.ts";
+import type { MainSession } from "./main-session.ts";
+import { textOf } from "./transcript.ts";
+import type { Wakes } from "./wakes.ts";
+import type { JsonValue, RunEnding } from "./wire.ts";
+
+const OUTPUT_SENT = 2000;
+let exitCode: number | undefined;
+
+/** Pi overwrites `process.exitCode` until the last moment. */
+export function exitWith(code: number): void {
+  if (exitCode === undefined) process.once("exit", () => (process.exitCode = exitCode));
+  exitCode = code;
+}
+
+/** With no UI, nothing but a pending handler keeps Pi alive. */
+export async function awaitQuiet(engine: Engine, signal?: AbortSignal): Promise<void> {
+  const code = await engine.callAcrossRestarts({ op: "await_quiet" }, signal).catch(() => 1);
+  if (code !== null && !signal?.aborted) exitWith(code);
+}
+
+export function forwardEvents(pi: ExtensionAPI, engine: Engine, main: MainSession, wakes: Wakes): void {
+  pi.on("input", async ({ text, images, source }) => {
+    const prompt = { text, has_images: (images?.length ?? 0) > 0, from_user: source !== "extension" };
+    wakes.userSpoke();
+    // If there is no engine, the request that follows is refused with the reason.
+    const outcome = await engine.call({ op: "receive", prompt }).catch(() => undefined);
+    wakes.userSpoke();
+    return outcome;
+  });
+  pi.on("before_agent_start", async ({ messageType, systemPromptOptions }) => {
+    endRun();
+    const automatic = messageType === "custom";
+    Object.assign(main.state, { running: true, automatic });
+    main.last = undefined;
+    const sections = await engine.callAcrossRestarts({ op: "begin_run", automatic }).catch(() => []);
+    for (const { name, text } of sections) systemPromptOptions.sections[name] = text;
+  });
+  pi.on("message_end", ({ message }) => {
+    if (message.role !== "assistant" || message.stopReason === "error" || message.stopReason === "aborted") return;
+    const calls = message.content.filter((block) => block.type === "toolCall");
+    engine.note({
+      op: "responded",
+      text: textOf(message),
+      calls: calls.map(({ id, name, arguments: input }) => ({ id, tool: name, input: input as JsonValue })),
+    });
+  });
+  pi.on("tool_execution_end", ({ toolCallId, isError, result }) => {
+    const output = textOf({ content: result?.content ?? [] }).slice(0, OUTPUT_SENT);
+    engine.note({ op: "call_ended", agent: MAIN, call_id: toolCallId, succeeded: !isError, output });
+  });
+  pi.on("session_tree", () => engine.note({ op: "branch_changed", pointers: main.pointers() }));
+
+  // Pi aborts a run for Esc, but also on its way to compacting or closing. Which it was shows a moment later.
+  let settled: { ending: RunEnding; context_used: number | null } | undefined;
+  const endRun = (ending?: RunEnding): void => {
+    if (settled) engine.note({ op: "settled", ...settled, ...(ending && { ending }) });
+    settled = undefined;
+  };
+  pi.on("agent_settled", async ({ aborted }, ctx) => {
+    main.state.running = false;
+    const percent = ctx.getContextUsage()?.percent ?? null;
+    settled = {
+      ending: aborted ? { kind: "aborted" } : endingOf(main, ctx),
+      context_used: percent === null ? null : percent / 100,
+    };
+    if (aborted && ctx.hasUI) return void setImmediate(endRun);
+    endRun();
+    if (ctx.hasUI) return;
+    // A wake's turn starts only once this handler has returned.
+    const woken = new AbortController();
+    wakes.onSent = () => woken.abort();
+    await awaitQuiet(engine, woken.signal);
+  });
+  pi.on("session_shutdown", () => void (settled = undefined));
+
+  const endCompaction = (succeeded: boolean): void => {
+    endRun({ kind: "preempted" });
+    main.state.compacting = false;
+    engine.note({ op: "compaction_ended", succeeded });
+  };
+  pi.on("session_before_compact", () => {
+    main.state.compacting = true;
+    endRun({ kind: "preempted" });
+    engine.note({ op: "compaction_started" });
+  });
+  pi.on("session_compact", async ({ willRetry }) => {
+    const restatement = await engine.call({ op: "restate" }).catch(() => null);
+    // Steering reaches the very next request of a run that goes on, but would prolong one that is over.
+    const goesOn = main.state.running && (willRetry || main.last?.message.stopReason === "toolUse");
+    if (restatement) wakes.send(restatement, goesOn ? { deliverAs: "steer" } : { triggerTurn: false });
+    endCompaction(true);
+  });
+  pi.on("session_compact_failed", () => endCompaction(false));
+}
+
+function endingOf({ last }: MainSession, ctx: ExtensionContext): RunEnding {
+  if (!last?.fault) return { kind: "completed" };
+  return { kind: "failed", fault: last.fault, overflow: isContextOverflow(last.message, ctx.model?.contextWindow) };
+}

@@ -1,0 +1,107 @@
+// Starts the turns that the engine's arbiter orders, but only while Pi is idle and the user has nothing on the way.
+
+import { setTimeout as sleep } from "node:timers/promises";
+import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type MainSession, START_LIMIT_MS } from "./main-session.ts";
+import type { Message } from "./wire.ts";
+
+/** A stored format: the details of a message that delivered wakes. */
+interface Details {
+  wakes?: string[];
+}
+
+/** How long a message of the user's may take to start its run. Another extension may have taken it instead. */
+const USER_FIRST_MS = 2000;
+const TIDY_UP_MS = 200;
+
+export class Wakes {
+  /** Called as a wake is handed to Pi. */
+  onSent = (): void => {};
+  readonly #pi: ExtensionAPI;
+  readonly #ctx: ExtensionContext;
+  readonly #main: MainSession;
+  readonly #loaded: Promise<unknown>;
+  #userSpokeAt = -Infinity;
+  #recorded = (): void => {};
+
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, main: MainSession) {
+    this.#pi = pi;
+    this.#ctx = ctx;
+    this.#main = main;
+    // The last step of loading. A turn that started sooner would lack tools and skills.
+    this.#loaded = new Promise((resolve) => pi.on("resources_discover", () => void setImmediate(resolve)));
+    pi.on("agent_start", () => void (this.#userSpokeAt = -Infinity));
+    pi.on("message_end", ({ message }) => {
+      if (message.role === "custom" && (message.details as Details | undefined)?.wakes) this.#recorded();
+    });
+  }
+
+  userSpoke(): void {
+    if (this.#ctx.isIdle()) this.#userSpokeAt = performance.now();
+  }
+
+  async wake(ids: string[], messages: Message[]): Promise<boolean> {
+    await this.#settle();
+    if (!this.#isFree()) return false;
+    return new Promise((resolve, reject) => {
+      const giveUp = (): void =>
+        void (this.#main.state.running || this.#main.state.compacting
+          ? unstarted.refresh()
+          : reject(new Error("Pi did not start the turn")));
+      const unstarted = setTimeout(giveUp, START_LIMIT_MS).unref();
+      this.#recorded = () => {
+        clearTimeout(unstarted);
+        resolve(true);
+      };
+      messages.forEach((message, at) =>
+        at < messages.length - 1
+          ? this.send(message, { triggerTurn: false })
+          : this.send(message, { triggerTurn: true }, { wakes: ids }),
+      );
+      this.onSent();
+    });
+  }
+
+  delivered(ids: string[]): string[] {
+    const entries = this.#ctx.sessionManager.getEntries();
+    const recorded = new Set(
+      entries.flatMap(
+        (entry) => (entry.type === "custom_message" && (entry.details as Details | undefined)?.wakes) || [],
+      ),
+    );
+    return ids.filter((id) => recorded.has(id));
+  }
+
+  async compact(customInstructions: string): Promise<boolean> {
+    await this.#settle();
+    if (!this.#isFree()) return false;
+    // How it went is told by Pi's own events.
+    return new Promise((resolve) =>
+      this.#ctx.compact({ customInstructions, onComplete: () => resolve(true), onError: () => resolve(true) }),
+    );
+  }
+
+  send(
+    { topic, text, visible }: Message,
+    options: { triggerTurn: boolean } | { deliverAs: "steer" },
+    details?: Details,
+  ): void {
+    this.#pi.sendMessage(
+      { customType: `reins-${topic}`, content: `[automatic message from reins]\n${text}`, display: visible, details },
+      options,
+    );
+  }
+
+  /** Pi reports the end of a compaction a moment before it is idle. */
+  async #settle(): Promise<void> {
+    await this.#loaded;
+    for (let waited = 0; waited < TIDY_UP_MS && !this.#ctx.isIdle() && !this.#main.state.running; waited += 2)
+      await sleep(2);
+  }
+
+  #isFree(): boolean {
+    return (
+      this.#ctx.isIdle() && !this.#ctx.hasPendingMessages() && performance.now() - this.#userSpokeAt > USER_FIRST_MS
+    );
+  }
+}

@@ -1,5 +1,6 @@
 //! Commands that run to an end, and the processes that a test has caused.
 
+use std::ffi::OsStr;
 use std::os::unix::process::ExitStatusExt;
 use std::process::{Command, ExitStatus, Stdio};
 
@@ -76,11 +77,11 @@ pub fn is_alive(pid: u32) -> bool {
     processes(ProcessesToUpdate::Some(&[pid])).process(pid).is_some_and(|found| found.status() != ProcessStatus::Zombie)
 }
 
-/// The living children of `parent` that have `argument` on their command line.
-pub fn children(parent: u32, argument: &str) -> Vec<u32> {
+/// The children of `parent` with a word on their command line that meets `condition`.
+pub fn children(parent: u32, condition: impl Fn(&OsStr) -> bool) -> Vec<u32> {
     let all = processes(ProcessesToUpdate::All);
     let children = all.processes().values().filter(|process| process.parent() == Some(Pid::from_u32(parent)));
-    children.filter(|child| child.cmd().iter().any(|word| word == argument)).map(|child| child.pid().as_u32()).collect()
+    children.filter(|child| child.cmd().iter().any(|word| condition(word))).map(|child| child.pid().as_u32()).collect()
 }
 
 fn processes(which: ProcessesToUpdate<'_>) -> System {

@@ -200,7 +200,7 @@ impl Rpc {
     /// The engine that Pi has started.
     #[track_caller]
     pub fn engine_pid(&self) -> u32 {
-        let engines = children(self.pid, "engine");
+        let engines = children(self.pid, |word| word == "engine");
         assert_eq!(engines.len(), 1, "Pi should have one engine");
         engines[0]
     }

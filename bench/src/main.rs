@@ -1,1 +1,47 @@
-fn main() {}
+//! Benchmarks of reins on real Pi, beside its peers. Only the model is scripted.
+//!
+//! A benchmark is a file with `Arguments` and `run`, and a line in each of the two lists below.
+
+mod case;
+mod host;
+mod idle;
+mod limits;
+mod memory;
+mod program;
+mod rig;
+mod swarm;
+mod table;
+mod trial;
+mod workload;
+
+use clap::Parser;
+
+/// Prints tables of medians. Timings are noisy: compare within one run, on an idle machine. Needs Linux.
+#[derive(Parser)]
+#[command(after_help = "Example:\n  cargo build --release --workspace\n  \
+    npm install --prefix peers pi-subagents @moonshot-ai/kimi-code\n  \
+    target/release/reins-bench swarm --peers peers --cases pi,floor,subagents --workers 16,128")]
+enum Benchmark {
+    /// Time and peak memory of a swarm on an instant model, where all the time is overhead
+    Swarm(swarm::Arguments),
+    /// Time of a swarm under limits that the provider does not state, against the ideal
+    Limits(limits::Arguments),
+    /// Start-up time, bytes in a request, and idle memory
+    Idle(idle::Arguments),
+    /// Memory after several swarms in a row in one Pi
+    Memory(memory::Arguments),
+    /// Be the program of the `crate` case
+    #[command(hide = true)]
+    Host,
+}
+
+#[tokio::main]
+async fn main() -> anyhow::Result<()> {
+    match Benchmark::parse() {
+        Benchmark::Swarm(arguments) => swarm::run(arguments).await,
+        Benchmark::Limits(arguments) => limits::run(arguments).await,
+        Benchmark::Idle(arguments) => idle::run(arguments).await,
+        Benchmark::Memory(arguments) => memory::run(arguments).await,
+        Benchmark::Host => host::run().await,
+    }
+}

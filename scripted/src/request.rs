@@ -31,6 +31,10 @@ impl Request {
         self.texts("tool")
     }
 
+    pub fn latest_tool_result(&self) -> Option<String> {
+        self.messages().iter().rfind(|message| message["role"] == "tool").map(text_of)
+    }
+
     pub fn system(&self) -> String {
         [self.texts("system"), self.texts("developer")].concat().join("\n")
     }

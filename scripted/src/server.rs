@@ -13,7 +13,7 @@ use axum::http::{StatusCode, header};
 use axum::response::{IntoResponse, Response};
 use axum::serve::ListenerExt;
 use futures::{StreamExt, stream};
-use serde_json::json;
+use serde_json::{Value, json};
 use tokio::net::TcpListener;
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
@@ -43,6 +43,7 @@ struct Log {
     exchanges: Vec<Exchange>,
     serving: usize,
     most_at_once: usize,
+    forgets_bodies: bool,
 }
 
 struct Shared {
@@ -75,6 +76,11 @@ impl Server {
 
     pub fn log(&self) -> Vec<Exchange> {
         self.shared.log.borrow().exchanges.clone()
+    }
+
+    /// From now on the log keeps only the size of each request, since long runs would fill the memory.
+    pub fn forget_bodies(&self) {
+        self.shared.log.send_modify(|log| log.forgets_bodies = true);
     }
 
     pub fn most_at_once(&self) -> usize {
@@ -134,7 +140,9 @@ async fn complete(State(shared): State<Arc<Shared>>, body: Bytes) -> Response {
         log.serving += usize::from(!over);
         log.most_at_once = log.most_at_once.max(log.serving);
         admitted = reply.clone().map(|reply| (log.exchanges.len(), reply, usage));
-        log.exchanges.push(Exchange { at, request: request.clone(), reply, usage });
+        let request =
+            if log.forgets_bodies { Arc::new(Request { body: Value::Null, ..*request }) } else { request.clone() };
+        log.exchanges.push(Exchange { at, request, reply, usage });
     });
     let Some((serial, reply, usage)) = admitted else { return error(429, "Rate limit exceeded", Some(1)) };
     let serving = Serving(shared);

@@ -4,7 +4,7 @@ use std::sync::Mutex;
 use std::sync::atomic::{AtomicBool, Ordering};
 
 use async_trait::async_trait;
-use reins_core::{Error, ModelId, Module, Result, Seat, ToolCall, Verdict};
+use reins_core::{Error, ModelId, Module, Purpose, Result, Seat, ToolCall, Verdict};
 
 use super::*;
 
@@ -28,7 +28,7 @@ impl Module for Watcher {
         Ok(if is_forbidden { Verdict::Deny { reason: "the watcher says no".into() } } else { Verdict::Allow })
     }
 
-    fn check_request(&self, _: &Seat, model: &ModelId) -> Result<()> {
+    fn check_request(&self, _: &Seat, model: &ModelId, _: Purpose) -> Result<()> {
         self.asked.store(true, Ordering::Relaxed);
         if model.id == "mini" { Err(Error::refused("mini is over budget")) } else { Ok(()) }
     }

@@ -178,3 +178,27 @@ async fn ten_minutes_of_nothing_but_rate_limits_park_a_member() {
     assert!(clock.uptime() >= 10 * MINUTE);
     pi.exit().await;
 }
+
+#[tokio::test]
+async fn a_tool_call_cut_off_at_the_output_limit_is_not_run() {
+    let world = World::new(cast(|_, request| match request.tool_results().len() {
+        0 => write("half", "the first half").ending(Ending::Length),
+        _ => Reply::text("gave up").ending(Ending::Length),
+    }))
+    .await;
+    let mut pi = world.rpc().await;
+    run(&mut pi, &agent("job a", json!({}))).await.expect("reason", &["truncated"]);
+    assert!(!world.exists("half"));
+    pi.exit().await;
+}
+
+#[tokio::test]
+async fn a_quota_with_no_reset_time_gives_the_parent_its_report_at_once() {
+    let world =
+        World::new(cast(|item, request| if item == "a" { answer(item, request) } else { out_of_quota(None) })).await;
+    let mut pi = world.rpc().await;
+    let report = run(&mut pi, &swarm(&["a", "b"], json!({}))).await;
+    report.expect("state", &["done", "parked"]);
+    assert_has(&report.text, &["insufficient_quota", "/swarm-resume"]);
+    pi.exit().await;
+}

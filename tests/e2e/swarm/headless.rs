@@ -186,3 +186,14 @@ async fn a_run_whose_pi_is_killed_says_so_and_can_be_resumed() {
     assert_has(&ran.stderr, &["Pi exited"]);
     assert_eq!(all(&ran, "state"), json!(["done", "parked", "parked", "parked"]));
 }
+
+#[tokio::test]
+async fn several_runs_can_start_together_in_a_new_home() {
+    let world = World::new(cast(answer)).await;
+    world.write("items", "a\nb");
+    let arguments = ["swarm", "--template", TEMPLATE, "--items", "items", "--json"];
+    for ran in futures::future::join_all([(); 4].map(|()| world.run(&arguments))).await {
+        assert_eq!(all(&ran.exits(0), "answer"), json!(["a answered", "b answered"]));
+    }
+    assert_eq!(world.requests().len(), 8);
+}

@@ -216,3 +216,48 @@ async fn a_second_opener_runs_no_agents_and_disturbs_none_until_the_first_has_go
     first.exit().await;
     stuck.resume(third).await;
 }
+
+#[tokio::test]
+async fn a_command_that_clears_its_environment_does_not_outlive_a_killed_pi() {
+    let world = World::new(cast(|_, _| bash("env -i /bin/sh -c 'echo $$ > pids; exec /bin/sleep 200'"))).await;
+    let mut pi = world.rpc().await;
+    pi.say(&agent("job a", json!({}))).await;
+    let pids = lingering(&world).await;
+    signal(pi.pid(), Signal::KILL);
+    all_end(&pids).await;
+}
+
+#[tokio::test]
+async fn a_fork_or_a_resumed_agent_gets_its_prompt_once_when_the_engine_dies() {
+    for more in [json!({ "context": "fork" }), json!({ "resume": "agent-1" })] {
+        let replaced = Latch::default();
+        let latch = replaced.clone();
+        let world = World::new(cast(move |_, request| {
+            let sent = request.prompts().iter().filter(|prompt| *prompt == "second").count();
+            if sent == 0 { Reply::text("an old answer") } else { Reply::text(format!("sent {sent}")).once(&latch) }
+        }))
+        .await;
+        let mut pi = world.rpc().await;
+        run(&mut pi, &agent("first", json!({}))).await;
+        pi.say(&agent("second", more)).await;
+        world.wait_for_requests(2, is_worker).await;
+        signal(pi.engine_pid(), Signal::KILL);
+        world.wait_for_requests(3, is_worker).await;
+        replaced.open();
+        Report::of(&pi.tool_result("agent").await.text).expect("body", &["sent 1"]);
+        pi.exit().await;
+    }
+}
+
+#[tokio::test]
+async fn a_transcript_torn_by_a_kill_keeps_its_history_and_takes_more() {
+    let world = World::new(cast(|_, request| Reply::text(request.prompts().join(", ")))).await;
+    let mut pi = world.embed(on(&Clock::default())).await;
+    run(&mut pi, &agent("one", json!({}))).await;
+    let transcript = pi.harness().transcripts().join("agent-1.jsonl");
+    world.write(&transcript, world.read(&transcript) + r#"{"type":"message","id":"ab"#);
+    for (prompt, history) in [("two", "one, two"), ("three", "one, two, three")] {
+        run(&mut pi, &agent(prompt, json!({ "resume": "agent-1" }))).await.expect("body", &[history]);
+    }
+    pi.exit().await;
+}

@@ -51,3 +51,14 @@ async fn neither_an_item_nor_an_answer_can_break_the_envelope() {
     assert_eq!(requests_for(&world, items[2]).len(), 1);
     pi.exit().await;
 }
+
+#[tokio::test]
+async fn the_report_keeps_to_its_size_when_every_member_fails_at_length() {
+    let world = World::new(cast(|_, _| Reply::text("x".repeat(2000)).ending(Ending::Length))).await;
+    let mut pi = world.rpc().await;
+    let items: Vec<_> = (0..128).map(|number| format!("{number} {}", "この章を読んで要約する".repeat(4))).collect();
+    let report = run(&mut pi, &swarm(&items, json!({}))).await;
+    report.expect("reason", &["truncated"; 128]);
+    assert!(report.text.len() <= 50_000, "{} bytes, with members such as {:?}", report.text.len(), report.members[0]);
+    pi.exit().await;
+}

@@ -30,6 +30,8 @@ enum Command {
     Goal(Box<cli::goal::Arguments>),
     /// Run one subagent for each line of a file, with no parent model call
     Swarm(Box<cli::swarm::Arguments>),
+    /// Say how a shell command would be judged, without running it
+    Check(cli::check::Arguments),
     /// Watch reins fix a scratch repository, on real Pi with a scripted model; needs no account
     #[command(after_help = "Example:\n  reins demo")]
     Demo,
@@ -64,6 +66,7 @@ fn run() -> Result<ExitCode> {
         Command::Pi { arguments } => cli::pi::run(&arguments),
         Command::Swarm(arguments) => cli::block_on(cli::swarm::run(*arguments)),
         Command::Goal(arguments) => cli::block_on(cli::goal::run(*arguments)),
+        Command::Check(arguments) => cli::check::run(arguments),
         Command::Demo => cli::block_on(cli::demo::run()),
         Command::Install => cli::pi::install(),
         Command::Uninstall => cli::pi::uninstall(),

@@ -39,6 +39,11 @@ pub enum Fact {
         tool: String,
         reason: String,
     },
+    GrantUsed {
+        agent: AgentId,
+        tool: String,
+        grant: String,
+    },
     /// Announced by a newer release.
     #[serde(other)]
     Unknown,

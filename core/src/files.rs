@@ -2,7 +2,7 @@
 
 use std::io::Write;
 use std::os::unix::fs::MetadataExt;
-use std::path::{Path, PathBuf};
+use std::path::{Component, Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::de::{DeserializeOwned, IntoDeserializer};
@@ -35,6 +35,12 @@ impl Source {
     pub fn table<T: DeserializeOwned>(&self, name: &str) -> Result<Option<T>> {
         let table = self.document()?.remove(name).map(|table| T::deserialize(table.into_deserializer()));
         table.transpose().map_err(|error| self.toml_fault(&error))
+    }
+
+    /// The offset of a top-level name that is `name` but for its letter case or a plural.
+    pub fn misspelling_of(&self, name: &str) -> Result<Option<usize>> {
+        let is_near = |key: &str| key != name && key.to_lowercase().trim_end_matches('s') == name;
+        Ok(self.document()?.keys().find(|key| is_near(key.get_ref())).map(|key| key.span().start))
     }
 
     /// The whole file as JSON, unless it is blank.
@@ -86,6 +92,18 @@ impl<T> Watched<T> {
             .1
             .clone()
     }
+}
+
+/// Drops each `..` with the name before it, without looking at the disk.
+pub fn normalise(path: &Path) -> PathBuf {
+    let mut plain = PathBuf::new();
+    for component in path.components() {
+        match component {
+            Component::ParentDir => drop(plain.pop()),
+            other => plain.push(other),
+        }
+    }
+    plain
 }
 
 /// Replaces a file in one step, keeping its permissions and any link to it.

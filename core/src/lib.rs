@@ -28,6 +28,7 @@ pub mod store;
 pub mod testing;
 pub mod text;
 mod tool;
+pub mod tool_names;
 mod trust;
 pub mod wake;
 

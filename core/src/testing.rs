@@ -246,7 +246,7 @@ impl Host for Handle {
     }
 
     fn resolve(&self, path: &str) -> PathBuf {
-        let path = self.fake().map(|fake| fake.cwd()).unwrap_or_default().join(path);
+        let path = files::normalise(&self.fake().map(|fake| fake.cwd()).unwrap_or_default().join(path));
         path.canonicalize().unwrap_or(path)
     }
 

@@ -1,7 +1,10 @@
 //! Whether a project's own files may loosen or run anything. Only a real decision makes it so.
 
+use std::path::Path;
+
 use rusqlite::OptionalExtension;
 
+use crate::store::Store;
 use crate::{Error, Harness, Result};
 
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq)]
@@ -13,14 +16,19 @@ pub enum Trust {
     Undecided,
 }
 
+impl Trust {
+    /// What the user once answered to our own prompt, for the folder with this real path.
+    pub fn remembered(store: &Store, folder: &Path) -> Result<Self> {
+        let sql = "SELECT trusted FROM trust WHERE folder = ?";
+        let answer = store.with(|db| db.query_row(sql, [folder.to_string_lossy()], |row| row.get(0)).optional())?;
+        Ok(answer.map_or(Self::Undecided, decided))
+    }
+}
+
 impl Harness {
-    /// Takes up the answer that the user once gave for this folder, if the host has none.
     pub(crate) fn recall_trust(&self) -> Result<()> {
         if self.config().trust() == Trust::Undecided {
-            let sql = "SELECT trusted FROM trust WHERE folder = ?";
-            let answer =
-                self.store().with(|db| db.query_row(sql, [self.project_key()], |row| row.get(0)).optional())?;
-            self.config().set_trust(answer.map_or(Trust::Undecided, decided));
+            self.config().set_trust(Trust::remembered(self.store(), &self.host().resolve("."))?);
         }
         Ok(())
     }
@@ -53,12 +61,12 @@ impl Harness {
         // Esc holds for this session only.
         let Some(trusted) = answer else { return Ok(()) };
         self.store().with(|db| {
-            db.execute("INSERT OR REPLACE INTO trust VALUES (?, ?)", (self.project_key(), trusted)).map(drop)
+            db.execute(
+                "INSERT OR REPLACE INTO trust VALUES (?, ?)",
+                (self.host().resolve(".").to_string_lossy(), trusted),
+            )
+            .map(drop)
         })
-    }
-
-    fn project_key(&self) -> String {
-        self.host().resolve(".").to_string_lossy().into_owned()
     }
 }
 

@@ -36,7 +36,7 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
   const main = new MainSession(pi, ctx);
   const workers = new Workers(pi, ctx);
   const [wakes, dialogs] = [new Wakes(pi, ctx, main), new Dialogs(pi, ctx)];
-  const trust = trustOf(pi, ctx);
+  const trust = trustOf(ctx);
   const engine = new Engine(reloaded ? "restarted" : "opened", {
     session: () => ({
       pi_version: VERSION,
@@ -64,13 +64,12 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
   await engine.link().catch((error: unknown) => main.notify("error", reasonOf(error)));
 }
 
-function trustOf(pi: ExtensionAPI, ctx: ExtensionContext): PiTrust {
+function trustOf(ctx: ExtensionContext): PiTrust {
   // As it was when Pi made up its mind: a protected file that appears later was never asked about.
   const hadProtectedFiles = (processState.hadProtectedFiles[ctx.cwd] ??= hasTrustRequiringProjectResources(ctx.cwd));
   return {
     flag: ctx.isProjectTrusted(),
     has_protected_files: hadProtectedFiles,
     approve_given: parseArgs(process.argv.slice(2)).projectTrustOverride === true,
-    default: pi.getSettings().defaultProjectTrust ?? null,
   };
 }

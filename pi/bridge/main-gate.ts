@@ -49,6 +49,7 @@ export class CallGate {
     const text = await this.#engine
       .call({ op: "review_result", agent: this.#agent, call, text: textOf({ content }) })
       .catch((error: unknown) => `The result was held back, because it could not be checked: ${reasonOf(error)}`);
+    if (text === textOf({ content })) return undefined;
     // Details can hold a copy of the text.
     return { content: [{ type: "text", text }], details: {} };
   }

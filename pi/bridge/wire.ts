@@ -84,11 +84,7 @@ export type PiTrust = {
 /**
  * Pi's own flag, which is also set, unasked, for a folder with none of Pi's protected files.
  */
-flag: boolean, has_protected_files: boolean, approve_given: boolean,
-/**
- * The `defaultProjectTrust` setting.
- */
-default: string | null, };
+flag: boolean, has_protected_files: boolean, approve_given: boolean, };
 
 export type Prompt = { text: string, has_images: boolean,
 /**

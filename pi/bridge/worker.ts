@@ -79,7 +79,7 @@ export class Worker {
         link.note({ op: "call_ended", agent, call_id: event.toolCallId, succeeded: !event.isError, output: null });
       } else if (event.type === "message_end" && event.message.role === "assistant") {
         this.#last = event.message;
-        this.#lastText = textOf(event.message) || textOf(this.#writing) || this.#lastText;
+        this.#lastText = textOf(event.message).trim() || textOf(this.#writing).trim() || this.#lastText;
         this.#writing = undefined;
       }
     });

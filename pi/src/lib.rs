@@ -18,5 +18,6 @@ pub mod wire;
 pub use engine::{Engine, Notices, Options, serve};
 pub use headless::Headless;
 pub use host::end_worker_processes;
-pub use paths::{agent_dir, data_dir};
+pub use paths::{agent_dir, data_dir, resolve};
 pub use program::{Pi, TESTED_VERSION};
+pub use trust::saved_trust;

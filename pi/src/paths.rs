@@ -1,9 +1,10 @@
 //! Where Pi and reins keep things, and how Pi's tools read a path.
 
 use std::env;
-use std::path::{Component, Path, PathBuf};
+use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
+use reins_core::files::normalise;
 use reins_core::{Error, Result};
 
 /// Linux gives up on a chain of links at this length.
@@ -42,15 +43,8 @@ fn expand(path: &str) -> PathBuf {
 }
 
 /// Pi expands `~` and `file://` and drops each `..` with the name before it; the system then follows links.
-pub(crate) fn resolve(path: &str, cwd: &Path) -> PathBuf {
-    let mut plain = PathBuf::new();
-    for component in cwd.join(expand(path)).components() {
-        match component {
-            Component::ParentDir => drop(plain.pop()),
-            other => plain.push(other),
-        }
-    }
-    follow_links(&plain, MAX_LINKS)
+pub fn resolve(path: &str, cwd: &Path) -> PathBuf {
+    follow_links(&normalise(&cwd.join(expand(path))), MAX_LINKS)
 }
 
 /// Unlike `canonicalize`, it also follows a link whose target a write would create.

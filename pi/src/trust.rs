@@ -1,24 +1,41 @@
 //! Whether the user has really decided to trust the project, going by what Pi knows.
 
-use std::collections::HashMap;
-use std::path::{Path, PathBuf};
+use std::path::Path;
 
-use reins_core::Trust;
 use reins_core::files::Source;
+use reins_core::store::Store;
+use reins_core::{Result, Trust};
+use serde_json::Value;
 
 use crate::wire::PiTrust;
 
 pub(crate) fn of(pi: &PiTrust, agent_dir: &Path, cwd: &Path) -> Trust {
-    let saved = || {
-        let entries: HashMap<PathBuf, Option<bool>> =
-            Source::read(&agent_dir.join("trust.json")).ok()?.json().ok()??;
-        cwd.canonicalize().ok()?.ancestors().find_map(|folder| *entries.get(folder)?)
+    match (pi.flag, pi.has_protected_files || pi.approve_given) {
+        (false, _) => Trust::Untrusted,
+        (true, true) => Trust::Trusted,
+        (true, false) => from_pis_files(agent_dir, cwd),
+    }
+}
+
+/// The decisions on record, Pi's and then ours, for a program that has no Pi to ask.
+pub fn saved_trust(agent_dir: &Path, cwd: &Path) -> Result<Trust> {
+    let state = agent_dir.join("reins");
+    match from_pis_files(agent_dir, cwd) {
+        Trust::Undecided if state.exists() => Trust::remembered(&Store::open(&state)?, &crate::resolve(".", cwd)),
+        trust => Ok(trust),
+    }
+}
+
+/// A file that cannot be read holds no decision. Pi reports it.
+fn from_pis_files(agent_dir: &Path, cwd: &Path) -> Trust {
+    let read = |name: &str| {
+        Source::read(&agent_dir.join(name)).and_then(|source| source.json::<Value>()).ok().flatten().unwrap_or_default()
     };
-    match pi.default.as_deref() {
-        _ if !pi.flag => Trust::Untrusted,
-        _ if pi.has_protected_files || pi.approve_given || saved() == Some(true) => Trust::Trusted,
-        Some("always") => Trust::Trusted,
-        Some("never") => Trust::Untrusted,
-        _ => Trust::Undecided,
+    let entries = read("trust.json");
+    let saved = crate::resolve(".", cwd).ancestors().find_map(|folder| entries[&*folder.to_string_lossy()].as_bool());
+    match (saved, read("settings.json")["defaultProjectTrust"].as_str()) {
+        (Some(true), _) | (None, Some("always")) => Trust::Trusted,
+        (Some(false), _) | (None, Some("never")) => Trust::Untrusted,
+        (None, _) => Trust::Undecided,
     }
 }

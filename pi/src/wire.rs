@@ -132,8 +132,6 @@ pub struct PiTrust {
     pub flag: bool,
     pub has_protected_files: bool,
     pub approve_given: bool,
-    /// The `defaultProjectTrust` setting.
-    pub default: Option<String>,
 }
 
 #[derive(Debug, Deserialize, TS)]

@@ -78,9 +78,15 @@ impl Findings {
     }
 }
 
+impl PathUse {
+    pub fn overwrites_disk(&self) -> bool {
+        self.access == Access::Write && wildcard::matches_any(&LISTS.disks, &self.path)
+    }
+}
+
 fn judge(path: &PathUse) -> Verdict {
     let written = path.access == Access::Write;
-    if written && wildcard::matches_any(&LISTS.disks, &path.path) {
+    if path.overwrites_disk() {
         Verdict::destructive("is a disk, and would be overwritten")
     } else if path.access != Access::Exists && sensitive::names_secrets(&path.path, path.glob, path.recursive) {
         let why = if written { "holds secrets, and would be changed" } else { "holds secrets" };

@@ -6,7 +6,6 @@
 //! assert_eq!(analyse("git log --oneline | head").class, Class::ReadOnly);
 //! assert_eq!(analyse("grep KEY .env").class, Class::Sensitive);
 //! ```
-#![forbid(unsafe_code)]
 
 mod catalog;
 mod code;
@@ -27,7 +26,7 @@ use std::fmt;
 
 use serde::{Deserialize, Serialize};
 
-pub use sensitive::is_sensitive;
+pub use sensitive::{is_sensitive, names_secrets};
 
 /// A longer command is [`Class::Opaque`].
 pub const MAX_BYTES: usize = 1 << 20;

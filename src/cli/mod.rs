@@ -1,5 +1,6 @@
 //! The commands of the `reins` program, a file each.
 
+pub mod check;
 pub mod demo;
 pub mod engine;
 pub mod goal;

@@ -31,13 +31,25 @@ pub enum StartReason {
     Restarted,
 }
 
+/// Why a session closes.
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Deserialize, TS)]
+#[serde(rename_all = "snake_case")]
+pub enum Exit {
+    Quit,
+    /// The terminal has gone, so nobody can be asked anything.
+    Hangup,
+    Reload,
+    /// For a new session, another one, or a fork.
+    Switch,
+}
+
 pub struct Setup {
     pub session: SessionId,
     pub cwd: PathBuf,
     /// Holds `reins.toml`, and the folder `reins` with all state.
     pub agent_dir: PathBuf,
-    /// Where the host keeps its session files, if it keeps any.
-    pub session_dir: Option<PathBuf>,
+    /// Where the host saves the session, if it does. The file may not exist yet.
+    pub session_file: Option<PathBuf>,
     pub reason: StartReason,
     pub trust: Trust,
     pub main: MainState,
@@ -116,6 +128,11 @@ impl Harness {
         let tables: Vec<_> = tables.chain([Limits::NAME]).collect();
         harness.warn_once(harness.config().check_names(&tables));
         harness.warn_once(harness.own().await);
+        if harness.require_ownership().is_err() {
+            for module in harness.modules() {
+                harness.warn_once(module.opened_second(&harness));
+            }
+        }
         Ok(harness)
     }
 
@@ -148,6 +165,14 @@ impl Harness {
         }
         Err(Error::refused("this session is open in another process, and only that one runs its agents")
             .help("close it there, or start a new session here"))
+    }
+
+    /// Gives the modules their say, then shuts down.
+    pub async fn close(&self, exit: Exit) {
+        for module in self.modules().iter().filter(|_| self.require_ownership().is_ok()) {
+            self.warn_once(module.before_close(self, exit).await);
+        }
+        self.shut_down().await;
     }
 
     /// Parks all work, ends what workers left running, and gives up the session.
@@ -260,7 +285,11 @@ impl Harness {
 
     /// Where the host keeps this session's file, or else where reins keeps its transcripts.
     pub fn session_dir(&self) -> PathBuf {
-        self.0.setup.session_dir.clone().unwrap_or_else(|| self.transcripts())
+        self.session_file().and_then(std::path::Path::parent).map_or_else(|| self.transcripts(), Into::into)
+    }
+
+    pub fn session_file(&self) -> Option<&std::path::Path> {
+        self.0.setup.session_file.as_deref()
     }
 
     pub fn main_state(&self) -> MainState {

@@ -3,6 +3,7 @@
 //! A [`Harness`] joins a set of [`Module`]s to one main [`Session`] and to the [`Host`] that runs its workers.
 //! Each agent acts through a [`Seat`], which is the one gate for its tool calls and model requests.
 
+pub mod background;
 pub mod branch;
 pub mod budget;
 pub mod bus;
@@ -36,7 +37,7 @@ pub use dialog::{Dialog, Question};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{MainState, Message, Outcome, Prompt, Section, SessionEvent};
 pub use gate::{Activity, Agent, Failure, FailureKind, Purpose, Refusal, Request, Seat, Waiting};
-pub use harness::{Harness, Setup, StartReason, Work};
+pub use harness::{Exit, Harness, Setup, StartReason, Work};
 pub use model::{Catalog, ModelChoice, ModelId, ModelInfo, Thinking, Usage};
 pub use module::{CommandSpec, Interception, Module, Stage};
 pub use session::{

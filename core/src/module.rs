@@ -4,11 +4,12 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
+use crate::background::{Launcher, Tasks};
 use crate::services::{Goals, Permissions, Workers};
 use crate::wake::{Delivery, Wake};
 use crate::{
-    Agent, Error, Harness, Invocation, ModelId, Prompt, Purpose, Result, Seat, Section, SessionEvent, StartReason,
-    ToolCall, ToolOutput, ToolSpec, Verdict,
+    Agent, Error, Exit, Harness, Invocation, ModelId, Prompt, Purpose, Result, Seat, Section, SessionEvent,
+    StartReason, ToolCall, ToolOutput, ToolSpec, Verdict,
 };
 
 /// A slash command.
@@ -88,6 +89,11 @@ pub trait Module: Send + Sync {
         Ok(())
     }
 
+    /// Another process owns the session. Must not wait: spawn whatever needs the user.
+    fn opened_second(&self, harness: &Harness) -> Result<()> {
+        Ok(())
+    }
+
     async fn run_tool(&self, harness: &Harness, invocation: Invocation) -> Result<ToolOutput> {
         Err(Error::usage(format!("{} has no tool {}", self.name(), invocation.call.tool)))
     }
@@ -157,6 +163,11 @@ pub trait Module: Send + Sync {
         None
     }
 
+    /// The session is about to close. Work still runs, and wakes are still pending.
+    async fn before_close(&self, harness: &Harness, exit: Exit) -> Result<()> {
+        Ok(())
+    }
+
     /// The session is closing, and all work has stopped.
     fn close(&self, harness: &Harness) -> Result<()> {
         Ok(())
@@ -167,6 +178,14 @@ pub trait Module: Send + Sync {
     }
 
     fn workers(&self) -> Option<&dyn Workers> {
+        None
+    }
+
+    fn tasks(&self) -> Option<&dyn Tasks> {
+        None
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
         None
     }
 

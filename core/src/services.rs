@@ -149,6 +149,14 @@ impl Harness {
         self.modules().iter().find_map(|module| module.workers())
     }
 
+    pub fn tasks(&self) -> Option<&dyn crate::background::Tasks> {
+        self.modules().iter().find_map(|module| module.tasks())
+    }
+
+    pub fn launcher(&self) -> Option<&dyn crate::background::Launcher> {
+        self.modules().iter().find_map(|module| module.launcher())
+    }
+
     pub fn goals(&self) -> Option<&dyn Goals> {
         self.modules().iter().find_map(|module| module.goals())
     }

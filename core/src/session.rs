@@ -173,6 +173,12 @@ pub trait Frontend: Session {
     /// Aborts the run under way, as Esc does.
     fn interrupt(&self);
 
+    /// Has the host exit, once it is idle.
+    fn quit(&self);
+
+    /// Has the host read the session's file afresh, which ends this harness and starts another.
+    fn reopen(&self);
+
     /// Records on the current branch that `topic` now stands at `revision`.
     fn point(&self, topic: &str, revision: &str);
 

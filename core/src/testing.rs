@@ -32,6 +32,8 @@ pub struct Record {
     pub compactions: Vec<String>,
     pub compaction_fails: bool,
     pub interrupts: u32,
+    pub quits: u32,
+    pub reopenings: u32,
     pub tools_added: Vec<String>,
     pub pointers: Pointers,
     pub peer_entries: BTreeMap<String, Value>,
@@ -90,7 +92,7 @@ impl Fake {
             session: SessionId(session.into()),
             cwd: self.cwd(),
             agent_dir: self.agent_dir(),
-            session_dir: None,
+            session_file: None,
             reason,
             trust: Trust::Undecided,
             main: MainState::default(),
@@ -215,6 +217,14 @@ impl Frontend for Handle {
 
     fn interrupt(&self) {
         self.edit(|record| record.interrupts += 1);
+    }
+
+    fn quit(&self) {
+        self.edit(|record| record.quits += 1);
+    }
+
+    fn reopen(&self) {
+        self.edit(|record| record.reopenings += 1);
     }
 
     fn point(&self, topic: &str, revision: &str) {

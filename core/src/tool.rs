@@ -31,6 +31,10 @@ pub enum Verdict {
     Allow,
     /// Allowed, but its result goes through [`Module::review_result`](crate::Module::review_result) first.
     Review,
+    /// As `Review`, and these arguments are set on the call before it runs.
+    Amend {
+        arguments: serde_json::Map<String, Value>,
+    },
     /// The model gets the reason as the tool's error.
     Deny {
         reason: String,

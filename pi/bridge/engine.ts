@@ -6,7 +6,7 @@ import { connect } from "node:net";
 import { join } from "node:path";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { type Answer, type Call, Link, Lost, type Note, type Obey, reasonOf } from "./link.ts";
-import type { Hello, Start, StartReason } from "./wire.ts";
+import type { Exit, Hello, Start, StartReason } from "./wire.ts";
 
 interface Manifest {
   engine: string | null;
@@ -90,10 +90,10 @@ export class Engine {
     this.#link?.then((link) => link.note(note)).catch(() => {});
   }
 
-  async stop(): Promise<void> {
+  async stop(exit: Exit): Promise<void> {
     this.#stopping = true;
     const link = await this.#link?.catch(() => undefined);
-    await link?.call({ op: "shut_down" }, AbortSignal.abort()).catch(() => {});
+    await link?.call({ op: "shut_down", exit }, AbortSignal.abort()).catch(() => {});
     link?.close("the session is closing");
     await link?.closed;
     await this.#released;

@@ -43,7 +43,7 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
       session: ctx.sessionManager.getSessionId(),
       cwd: ctx.cwd,
       agent_dir: getAgentDir(),
-      session_dir: ctx.sessionManager.getSessionFile() ? ctx.sessionManager.getSessionDir() : null,
+      session_file: ctx.sessionManager.getSessionFile() ?? null,
       has_ui: ctx.hasUI,
       trust,
       main: main.state,
@@ -60,7 +60,14 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
   });
   pi.on("session_before_switch", askToLeave);
   pi.on("session_before_fork", askToLeave);
-  pi.on("session_shutdown", () => engine.stop());
+  let hungUp = false;
+  const noteHangup = (): void => void (hungUp = true);
+  // Pi handles the signal, and closes the session. This only tells that apart from quitting.
+  process.prependListener("SIGHUP", noteHangup);
+  pi.on("session_shutdown", ({ reason }) => {
+    process.off("SIGHUP", noteHangup);
+    return engine.stop(hungUp ? "hangup" : reason === "quit" || reason === "reload" ? reason : "switch");
+  });
   await engine.link().catch((error: unknown) => main.notify("error", reasonOf(error)));
 }
 

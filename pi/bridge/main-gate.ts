@@ -31,7 +31,8 @@ export class CallGate {
     const call = { id, tool, input: input as JsonValue };
     try {
       const answer = await this.#engine.call({ op: "check_call", agent: this.#agent, call }, signal);
-      if (answer.verdict === "review") this.#toReview.set(id, call);
+      if (answer.verdict === "amend") Object.assign(input as object, answer.arguments);
+      if (answer.verdict === "review" || answer.verdict === "amend") this.#toReview.set(id, call);
       return answer.verdict === "deny" ? { block: true, reason: answer.reason } : undefined;
     } catch (error) {
       return { block: true, reason: `This call was not run, because it could not be checked: ${reasonOf(error)}` };

@@ -68,6 +68,18 @@ export class MainSession {
     this.#ctx.abort();
   }
 
+  quit(): void {
+    this.#ctx.shutdown();
+  }
+
+  /** Only a command's handler may switch sessions. */
+  reopen(): void {
+    const file = this.#ctx.sessionManager.getSessionFile();
+    if (!file) return;
+    this.#pi.registerCommand("reins-reopen", { handler: async (_args, ctx) => void (await ctx.switchSession(file)) });
+    this.#pi.sendUserMessage("/reins-reopen", { expandPromptTemplates: true });
+  }
+
   point(topic: string, revision: string): void {
     this.#pi.appendEntry(POINTER, { topic, revision });
   }

@@ -16,6 +16,8 @@ completions: Array<string>, };
 
 export type Ending = { "kind": "finished" } | { "kind": "truncated" } | { "kind": "aborted" } | { "kind": "failed", error: string, };
 
+export type Exit = "quit" | "hangup" | "reload" | "switch";
+
 export type Fault = { message: string,
 /**
  * WebSocket transports have no status or headers.
@@ -76,7 +78,7 @@ export type ModelInfo = { model: ModelId, context_window: number, takes_images: 
  */
 price: number, };
 
-export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
+export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "quit" } | { "op": "reopen" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
 
 export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, ask: string | null, wake: boolean, delivered: Array<string>, compact: boolean, peer_entry: JsonValue | null, };
 
@@ -102,7 +104,7 @@ export type Reply = { ending: Ending,
  */
 text: string, };
 
-export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string | null, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "compaction_started" } | { "op": "restate" } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down" };
+export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string | null, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "compaction_started" } | { "op": "restate" } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down", exit: Exit, };
 
 export type ReportAnswers = { start: Hello, check_call: Verdict, review_result: string, receive: Interception, begin_run: Array<Section>, restate: Message | null, request: null, retry: null, run_tool: ToolOutput, run_command: null, await_quiet: number | null, may_leave: boolean, shut_down: null, };
 
@@ -120,7 +122,7 @@ export type Start = {
 /**
  * Identifies the bridge's source, which must be this engine's own.
  */
-bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, session_dir: string | null, reason: StartReason, has_ui: boolean, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
+bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, session_file: string | null, reason: StartReason, has_ui: boolean, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
 
 export type StartReason = "opened" | "restarted";
 
@@ -150,7 +152,7 @@ cost: number,
  */
 estimated: boolean, };
 
-export type Verdict = { "verdict": "allow" } | { "verdict": "review" } | { "verdict": "deny", reason: string, };
+export type Verdict = { "verdict": "allow" } | { "verdict": "review" } | { "verdict": "amend", arguments: { [key in string]: JsonValue }, } | { "verdict": "deny", reason: string, };
 
 export type WorkerSpec = {
 /**

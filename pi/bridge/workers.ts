@@ -71,6 +71,8 @@ export class Workers {
       ...inherited,
       retry: { ...inherited.retry, enabled: false },
       cacheWarming: "off",
+      // With a trap set, bash does not exec its last command: a shell that carries the worker's mark leads the group to the end.
+      shellCommandPrefix: ["trap : EXIT", inherited.shellCommandPrefix ?? []].flat().join("\n"),
     });
     return { ctx, settings, resources: this.#prompt ? resourcesOf(this.#prompt) : await discoverResources(ctx) };
   }

@@ -8,7 +8,7 @@ use futures::{FutureExt, StreamExt};
 use reins_core::clock::Clock;
 use reins_core::{
     Agent, AgentId, Error, Harness, Invocation, Level, Module, Outcome, Refusal, Request, Result, Seat, SessionEvent,
-    SessionId, Setup,
+    SessionId, Setup, StartReason,
 };
 use serde_json::value::RawValue;
 use serde_json::{Value, json};
@@ -33,6 +33,8 @@ pub struct Options {
     pub clock: Clock,
     /// Whose state to use, in place of the Pi session's own.
     pub session: Option<SessionId>,
+    /// `Restarted` takes up the session's unfinished work unasked, though Pi has only just opened it.
+    pub reason: Option<StartReason>,
     /// Set when nobody sits at this Pi: messages come here, and no dialog opens.
     pub notices: Option<Notices>,
 }
@@ -186,7 +188,7 @@ impl Server {
             Report::RunCommand { name, arguments } => json!(self.harness()?.run_command(&name, &arguments).await?),
             Report::AwaitQuiet => json!(cancelled.run_until_cancelled(self.harness()?.quiet()).await.flatten()),
             Report::MayLeave => json!(self.harness()?.may_leave().await?),
-            Report::ShutDown => json!(self.harness()?.shut_down().await),
+            Report::ShutDown { exit } => json!(self.harness()?.close(exit).await),
             note => {
                 json!(self.take_note(note)?)
             }
@@ -239,7 +241,7 @@ impl Server {
         let audience = self.options.notices.clone().map_or(Audience::Pi { has_ui: start.has_ui }, Audience::Program);
         let harness = Harness::start(Setup {
             trust: trust::of(&start.trust, &start.agent_dir, &start.cwd),
-            session_dir: start.session_dir,
+            session_file: start.session_file,
             main: start.main,
             pointers: start.pointers,
             session: self.options.session.clone().unwrap_or(start.session),
@@ -247,7 +249,7 @@ impl Server {
             frontend: Arc::new(PiFrontend::new(self.link.clone(), audience)),
             cwd: start.cwd,
             agent_dir: start.agent_dir,
-            reason: start.reason,
+            reason: self.options.reason.unwrap_or(start.reason),
             clock: self.options.clock.clone(),
             modules: self.options.modules.clone(),
         })

@@ -69,7 +69,12 @@ impl Host for PiHost {
     async fn shell(&self, command: &str, transcript: &Path) -> Result<ShellOutcome> {
         // Pi's own order of preference, so that a check reads as a `bash` call would.
         let mut shell = tokio::process::Command::new(which::which("bash").unwrap_or_else(|_| "sh".into()));
-        shell.arg("-c").arg(command).current_dir(&self.cwd).env(TRANSCRIPT_VARIABLE, transcript);
+        // The trap keeps the marked shell from replacing itself with a command that might clear the mark.
+        shell
+            .arg("-c")
+            .arg(format!("trap : EXIT\n{command}"))
+            .current_dir(&self.cwd)
+            .env(TRANSCRIPT_VARIABLE, transcript);
         process::run(shell).await.map_err(|error| Error::host(format!("cannot start a shell: {error}")))
     }
 

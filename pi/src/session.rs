@@ -124,6 +124,14 @@ impl Frontend for PiFrontend {
         self.link.note(Order::Interrupt);
     }
 
+    fn quit(&self) {
+        self.link.note(Order::Quit);
+    }
+
+    fn reopen(&self) {
+        self.link.note(Order::Reopen);
+    }
+
     fn point(&self, topic: &str, revision: &str) {
         self.link.note(Order::Point { topic, revision });
     }

@@ -4,7 +4,7 @@ use std::path::PathBuf;
 
 use reins_core::branch::Pointers;
 use reins_core::{
-    AgentId, Catalog, CommandSpec, History, Interception, Level, MainState, Message, ModelId, Prompt, Purpose,
+    AgentId, Catalog, CommandSpec, Exit, History, Interception, Level, MainState, Message, ModelId, Prompt, Purpose,
     Question, Reply, Section, SessionId, StartReason, ToolCall, ToolOutput, ToolSpec, Usage, Verdict, WorkerSpec,
 };
 use serde::{Deserialize, Serialize};
@@ -106,7 +106,9 @@ pub enum Report {
     AwaitQuiet,
     /// The user is about to switch to another session, or fork this one.
     MayLeave,
-    ShutDown,
+    ShutDown {
+        exit: Exit,
+    },
 }
 
 #[derive(Debug, Deserialize, TS)]
@@ -117,7 +119,7 @@ pub struct Start {
     pub session: SessionId,
     pub cwd: PathBuf,
     pub agent_dir: PathBuf,
-    pub session_dir: Option<PathBuf>,
+    pub session_file: Option<PathBuf>,
     pub reason: StartReason,
     pub has_ui: bool,
     pub trust: PiTrust,
@@ -232,6 +234,8 @@ pub enum Order<'a> {
         message: Message,
     },
     Interrupt,
+    Quit,
+    Reopen,
     Point {
         topic: &'a str,
         revision: &'a str,

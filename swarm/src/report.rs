@@ -13,6 +13,7 @@ use reins_core::{AgentId, Error, Harness};
 use crate::{Member, Reason, State, Swarm};
 
 const INLINE_BYTES: usize = 50_000;
+const SHORTEST_ITEM: usize = 24;
 const SHARED_FILES_SHOWN: usize = 20;
 const TAGS: &[&str] = &["swarm", "member", "error", "answer", "partial_answer", "totals", "shared_file", "note"];
 
@@ -63,14 +64,16 @@ pub(crate) fn inline(swarm: &Swarm, full_path: &Path) -> String {
     let mut line = opening(swarm).lines().count() + 1;
     let members: Vec<_> = (swarm.members.iter())
         .map(|member| {
-            let mark = format!("… [cut: see {file} line {line}]");
+            let mark = format!(" [cut: see {file} line {line}]");
             line += entry(member, Texts::of(member), usize::MAX).lines().count();
             (member, Texts::of(member), mark)
         })
         .collect();
     let render = |share: usize| {
-        let entries: String =
-            members.iter().map(|(member, texts, mark)| entry(member, texts.cut(share, mark), 40)).collect();
+        let entries: String = members
+            .iter()
+            .map(|(member, texts, mark)| entry(member, texts.cut(share, mark), share.max(SHORTEST_ITEM)))
+            .collect();
         format!("{}{note}{entries}{}", opening(swarm), closing(swarm, SHARED_FILES_SHOWN))
     };
     let shares: Vec<_> = (0..INLINE_BYTES).collect();
@@ -78,6 +81,7 @@ pub(crate) fn inline(swarm: &Swarm, full_path: &Path) -> String {
 }
 
 /// The two texts of a member that can be long, already escaped.
+#[derive(Clone)]
 struct Texts {
     error: String,
     answer: String,
@@ -91,17 +95,23 @@ impl Texts {
         }
     }
 
+    /// The mark goes on the last text that is cut.
     fn cut(&self, share: usize, mark: &str) -> Self {
-        let cut = |text: &str, room: usize| {
-            if text.len() <= room + mark.len() {
-                text.into()
-            } else {
-                format!("{}{mark}", &text[..text.floor_char_boundary(room)])
-            }
-        };
+        if self.error.len() + self.answer.len() <= share + mark.len() {
+            return self.clone();
+        }
         let error_room = self.error.len().min(share - self.answer.len().min(share / 2));
-        Self { error: cut(&self.error, error_room), answer: cut(&self.answer, share - error_room) }
+        let (error, answer) = (start_of(&self.error, error_room), start_of(&self.answer, share - error_room));
+        if answer.is_empty() && !self.error.is_empty() {
+            Self { error: error + mark, answer }
+        } else {
+            Self { error, answer: answer + mark }
+        }
     }
+}
+
+fn start_of(text: &str, bytes: usize) -> String {
+    if text.len() <= bytes { text.into() } else { format!("{}…", &text[..text.floor_char_boundary(bytes)]) }
 }
 
 fn opening(swarm: &Swarm) -> String {
@@ -109,12 +119,12 @@ fn opening(swarm: &Swarm) -> String {
     format!("<swarm id=\"{}\" description=\"{description}\" status=\"{}\">\n", swarm.id(), swarm.status())
 }
 
-fn entry(member: &Member, Texts { error, answer }: Texts, item_width: usize) -> String {
+fn entry(member: &Member, Texts { error, answer }: Texts, item_bytes: usize) -> String {
     let Member { agent, state, turns, usage, .. } = member;
     let stop = state.stop();
     let attributes = [
         ("id", Some(agent.to_string())),
-        ("item", member.item.as_ref().map(|item| one_line(item, item_width))),
+        ("item", member.item.as_ref().map(|item| start_of(&one_line(item, usize::MAX), item_bytes))),
         ("state", Some(state.name().into())),
         ("reason", stop.map(|stop| stop.reason.to_string())),
         ("resets", stop.and_then(|stop| stop.resets_at).map(time_of_day)),

@@ -88,7 +88,8 @@ impl Seat {
         for module in self.harness.modules() {
             match module.check_call(self, call).await {
                 Ok(Verdict::Allow) => {}
-                Ok(Verdict::Review) => verdict = Verdict::Review,
+                Ok(Verdict::Review) if verdict != Verdict::Allow => {}
+                Ok(more @ (Verdict::Review | Verdict::Amend { .. })) => verdict = more,
                 Ok(denial @ Verdict::Deny { .. }) => return denial,
                 Err(error) => {
                     let reason = format!("the {} check failed, so the call was not run: {error}", module.name());

@@ -59,7 +59,7 @@ impl Scene {
     /// Why the call was not allowed, if it was not.
     async fn refusal(&self, agent: Agent, call: &str) -> Option<String> {
         match Seat::new(&self.harness, agent).check_call(&parse(call)).await {
-            Verdict::Allow | Verdict::Review => None,
+            Verdict::Allow | Verdict::Review | Verdict::Amend { .. } => None,
             Verdict::Deny { reason } => Some(reason),
         }
     }

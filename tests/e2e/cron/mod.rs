@@ -1,0 +1,1 @@
+//! Cron on real Pi.

@@ -1,0 +1,1 @@
+//! Task on real Pi.

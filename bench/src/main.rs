@@ -19,7 +19,7 @@ use clap::Parser;
 /// Prints tables of medians. Timings are noisy: compare within one run, on an idle machine. Needs Linux.
 #[derive(Parser)]
 #[command(after_help = "Example:\n  cargo build --release --workspace\n  \
-    npm install --prefix peers pi-subagents @moonshot-ai/kimi-code\n  \
+    npm install --prefix peers @earendil-works/pi-coding-agent pi-subagents @moonshot-ai/kimi-code\n  \
     target/release/reins-bench swarm --peers peers --cases pi,floor,subagents --workers 16,128")]
 enum Benchmark {
     /// Time and peak memory of a swarm on an instant model, where all the time is overhead

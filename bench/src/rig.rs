@@ -12,12 +12,14 @@ use tempfile::TempDir;
 
 use crate::case::Case;
 
+const PI: &str = "@earendil-works/pi-coding-agent";
+
 #[derive(clap::Args)]
 pub struct Common {
     /// What to measure [default: all that apply; the peers only with --peers]
     #[arg(long, value_delimiter = ',')]
     cases: Vec<Case>,
-    /// The prefix into which npm installed pi-subagents and @moonshot-ai/kimi-code
+    /// The prefix into which npm installed Pi and the peers; every case then uses that Pi
     #[arg(long, value_name = "DIR")]
     peers: Option<PathBuf>,
     /// Runs behind each median
@@ -49,7 +51,7 @@ impl Rig {
             format!("cannot find {}: run `cargo build --release --workspace`, or set REINS", reins.display())
         })?;
         let data_dir = std::path::absolute(data_dir()?)?;
-        let rig = Self {
+        let mut rig = Self {
             cases,
             runs: common.runs.get(),
             pi: Pi::find(&data_dir)?,
@@ -62,8 +64,18 @@ impl Rig {
             ensure!(possible.contains(case), "this benchmark has no case {case}: leave it out of --cases");
             case.package().map(|package| rig.peer(package)).transpose()?;
         }
+        // On any other Pi, pi-subagents loads the one beside it as well, which adds 0.3 s and 90 MiB to its figures.
+        if rig.peers.is_some() {
+            rig.peer(PI)?;
+            rig.pi.program = rig.peer(".bin/pi")?;
+        }
         let runtime = if rig.pi.bare().get_program() == rig.pi.program { "Node" } else { "bun" };
-        println!("{}, Pi on {runtime}, runs for each median: {}\n", rig.reins.display(), rig.runs);
+        println!(
+            "{}\n{} on {runtime}\nRuns for each median: {}\n",
+            rig.reins.display(),
+            rig.pi.program.display(),
+            rig.runs
+        );
         Ok(rig)
     }
 

@@ -1,0 +1,62 @@
+//! `[goal]` and `[goals]` in `reins.toml`.
+
+use std::time::Duration;
+
+use reins_core::budget::{Budget, Limit};
+use reins_core::config::Table;
+use reins_core::{Error, Result};
+use serde::Deserialize;
+
+use crate::judge::Choice;
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct GoalSettings {
+    /// Whether a goal that met a spent quota goes on by itself.
+    pub auto_resume: bool,
+    pub check_timeout: Span,
+    pub budget: Budget,
+}
+
+impl Default for GoalSettings {
+    fn default() -> Self {
+        Self { auto_resume: true, check_timeout: Span(Duration::from_mins(30)), budget: Budget::default() }
+    }
+}
+
+impl Table for GoalSettings {
+    const NAME: &'static str = "goal";
+}
+
+#[derive(Debug, Deserialize)]
+#[serde(default, deny_unknown_fields)]
+pub(crate) struct FileSettings {
+    pub interval: Span,
+    pub judge: Choice,
+}
+
+impl Default for FileSettings {
+    fn default() -> Self {
+        Self { interval: Span(Duration::from_hours(1)), judge: Choice::SessionModel }
+    }
+}
+
+impl Table for FileSettings {
+    const NAME: &'static str = "goals";
+}
+
+/// A length of time, written with its unit.
+#[derive(Clone, Copy, Debug, Deserialize)]
+#[serde(try_from = "String")]
+pub(crate) struct Span(pub Duration);
+
+impl TryFrom<String> for Span {
+    type Error = Error;
+
+    fn try_from(typed: String) -> Result<Self> {
+        let milliseconds = Limit::Time.parse(&typed).map_err(|_| {
+            Error::usage(format!("{typed:?} is not a length of time")).help("give it a unit, such as 30m or 2h")
+        })?;
+        Ok(Self(Duration::from_millis(milliseconds as u64)))
+    }
+}

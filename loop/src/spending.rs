@@ -1,0 +1,69 @@
+//! Holds a loop, with all its workers, to its budget.
+
+use reins_core::budget::Limit;
+use reins_core::{Error, Harness, ModelId, Result};
+
+use crate::Pacemaker;
+use crate::driver::Live;
+use crate::state::{Event, Stop};
+use crate::tick::Decision;
+
+impl Pacemaker {
+    /// Ends the loop if its budget is spent, and says whether that was so. A run that the user typed is left alone.
+    pub(crate) fn enforce_budget(&self, harness: &Harness) -> Result<bool> {
+        let mut live = self.live();
+        let Some(it) = live.active().filter(|it| !it.budget.is_empty() && harness.require_ownership().is_ok()).cloned()
+        else {
+            return Ok(false);
+        };
+        let Some(limit) = it.budget.reached(&live.used(harness)?) else { return Ok(false) };
+        let (amount, main) = (limit.show(it.budget.get(limit).unwrap_or_default()), harness.main_state());
+        let why = format!("the loop reached its budget of {amount}");
+        live.overspent = (main.running && main.automatic).then(|| why.clone());
+        live.ended_by_budget = true;
+        drop(live);
+        if let Some(workers) = harness.workers().filter(|_| main.automatic) {
+            workers.abort_all(&why);
+        }
+        self.advance(harness, &it, Event::Decided(Decision::Stop(Stop::Budget(amount))))?;
+        Ok(true)
+    }
+
+    pub(crate) fn admit(&self, harness: &Harness, model: &ModelId) -> Result<()> {
+        self.enforce_budget(harness)?;
+        let live = self.live();
+        if let Some(why) = &live.overspent {
+            return Err(Error::refused(why).help("start another loop to carry on"));
+        }
+        let priced = live.active().zip(live.prices.as_ref()).filter(|_| harness.main_state().automatic);
+        priced.map_or(Ok(()), |(it, prices)| it.budget.check_price(prices, model))
+    }
+
+    /// Prices can change, and the user can switch models, so this is done before each wake.
+    pub(crate) async fn refresh_prices(&self, harness: &Harness) -> Result<()> {
+        if self.current().is_some_and(|it| it.budget.get(Limit::Cost).is_some()) {
+            let catalog = harness.host().catalog().await?;
+            self.live().prices = Some(catalog);
+        }
+        Ok(())
+    }
+
+    /// Time can run out with no request to notice it, such as during a long command.
+    pub(crate) fn set_alarm(&self, live: &mut Live, harness: &Harness) -> Result<()> {
+        live.alarm = None;
+        let Some(it) = live.active().filter(|it| it.budget.get(Limit::Time).is_some()) else { return Ok(()) };
+        let left = it.budget.time_left(&live.used(harness)?).unwrap_or_default();
+        let deadline = harness.clock().uptime().saturating_add(left);
+        let called_off = harness.closing().child_token();
+        live.alarm = Some(called_off.clone().drop_guard());
+        let (pacemaker, harness) = (self.clone(), harness.clone());
+        tokio::spawn(called_off.run_until_cancelled_owned(async move {
+            harness.clock().sleep_until(deadline).await;
+            harness.warn_once(pacemaker.enforce_budget(&harness));
+            if pacemaker.live().overspent.is_some() {
+                harness.frontend().interrupt();
+            }
+        }));
+        Ok(())
+    }
+}

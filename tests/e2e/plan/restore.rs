@@ -25,7 +25,7 @@ async fn plan_mode_outlasts_a_reload_a_dead_engine_and_a_restart_and_binds_a_sec
     assert_planning(&world, &mut pi, &plan).await;
     let engine = pi.engine_pid();
     signal(engine, Signal::KILL);
-    until("a new engine", || children(pi.pid(), "engine").iter().any(|&other| other != engine)).await;
+    until("a new engine", || children(pi.pid(), |word| word == "engine").iter().any(|&other| other != engine)).await;
     assert_planning(&world, &mut pi, &plan).await;
     let session = pi.session_file().await;
     pi.exit().await;

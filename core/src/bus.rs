@@ -9,7 +9,7 @@ use tokio::sync::watch;
 
 use crate::clock::Clock;
 use crate::store::{Json, Store};
-use crate::{AgentId, ModelId, Result, SessionId, Usage};
+use crate::{AgentId, ModelId, Result, SessionId, ToolCall, Usage};
 
 /// A fact's place in the order. Zero comes before them all.
 pub type Seq = i64;
@@ -24,10 +24,12 @@ pub enum Fact {
         kind: String,
         label: String,
     },
+    /// `answer` is the start of its last message.
     WorkerEnded {
         agent: AgentId,
         state: String,
         reason: Option<String>,
+        answer: String,
     },
     Spent {
         agent: AgentId,
@@ -43,6 +45,31 @@ pub enum Fact {
         agent: AgentId,
         tool: String,
         grant: String,
+    },
+    /// A call has been put to the user. `level` names the policy that asks.
+    AskOpened {
+        agent: AgentId,
+        call: ToolCall,
+        level: String,
+        why: String,
+    },
+    /// `decision` is `approved`, `rejected`, `cancelled` (nobody answered) or `error`.
+    AskClosed {
+        agent: AgentId,
+        call_id: String,
+        decision: String,
+        for_session: bool,
+        feedback: Option<String>,
+    },
+    TaskStarted {
+        task: String,
+        description: String,
+    },
+    TaskEnded {
+        task: String,
+        description: String,
+        state: String,
+        reason: Option<String>,
     },
     /// Announced by a newer release.
     #[serde(other)]
@@ -139,7 +166,12 @@ mod tests {
     use super::*;
 
     fn ended(n: usize) -> Fact {
-        Fact::WorkerEnded { agent: AgentId(format!("agent-{n}")), state: "done".into(), reason: None }
+        Fact::WorkerEnded {
+            agent: AgentId(format!("agent-{n}")),
+            state: "done".into(),
+            reason: None,
+            answer: String::new(),
+        }
     }
 
     #[tokio::test]

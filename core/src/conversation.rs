@@ -1,9 +1,12 @@
 //! What a host tells and asks the harness about the main session. Each goes to the modules that it concerns.
 
+use std::path::PathBuf;
+
 use crate::branch::Pointers;
+use crate::resources::Known;
 use crate::{
-    Agent, CommandSpec, Error, Harness, Interception, Invocation, Message, Prompt, Result, Section, SessionEvent,
-    ToolOutput, ToolSpec,
+    Agent, CommandSpec, Compaction, Error, Harness, Interception, Invocation, Message, Prompt, Result, Section,
+    SessionEvent, ToolOutput, ToolSpec,
 };
 
 impl Harness {
@@ -71,6 +74,27 @@ impl Harness {
 
     pub fn sections(&self, agent: &Agent) -> Vec<Section> {
         self.modules().iter().filter_map(|module| module.section(self, agent)).collect()
+    }
+
+    /// What follows the message that starts this run.
+    pub fn run_context(&self) -> Option<Message> {
+        let parts: Vec<_> = self.modules().iter().filter_map(|module| module.run_context(self)).collect();
+        (!parts.is_empty()).then(|| Message::hidden("context", parts.join("\n\n")))
+    }
+
+    pub fn skill_files(&self, known: &Known) -> Vec<PathBuf> {
+        self.modules().iter().flat_map(|module| module.skill_files(self, known)).collect()
+    }
+
+    pub async fn before_compaction(&self, compaction: &Compaction) {
+        self.observe(&SessionEvent::CompactionStarted);
+        for module in self.modules() {
+            module.before_compaction(self, compaction).await;
+        }
+    }
+
+    pub fn after_compaction(&self, compaction: &Compaction) {
+        self.modules().iter().for_each(|module| module.after_compaction(self, compaction));
     }
 
     /// The one message that follows a compaction.

@@ -12,6 +12,34 @@ pub struct Prompt {
     pub has_images: bool,
     /// False when an extension, or reins itself, sent it.
     pub from_user: bool,
+    /// Set when a run is under way.
+    pub queued: Option<Queued>,
+}
+
+impl Prompt {
+    /// As the user types it to an idle session.
+    pub fn typed(text: impl Into<String>) -> Self {
+        Self { text: text.into(), has_images: false, from_user: true, queued: None }
+    }
+}
+
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[serde(rename_all = "camelCase")]
+pub enum Queued {
+    /// For the run's next request.
+    Steer,
+    /// For when it would otherwise end.
+    FollowUp,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Deserialize, TS)]
+pub struct Compaction {
+    /// The host's word: `manual`, `threshold` or `overflow`.
+    pub reason: String,
+    /// False only when the user asked for it.
+    pub automatic: bool,
+    /// The size of the conversation: as it is before, and as estimated after.
+    pub tokens: u64,
 }
 
 /// How a run ended, after the host's own retries and compaction.
@@ -57,6 +85,8 @@ pub enum SessionEvent {
         outcome: Outcome,
         context_used: Option<f64>,
     },
+    /// The session's title, as it starts and whenever it changes.
+    Titled(String),
     CompactionStarted,
     CompactionEnded {
         succeeded: bool,

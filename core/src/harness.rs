@@ -20,7 +20,7 @@ use crate::lock::SessionLock;
 use crate::services::Board;
 use crate::store::Store;
 use crate::wake::{Desk, Wakes, arbitrate};
-use crate::{Dialog, Error, Frontend, Host, Level, MainState, Module, Result, SessionId, Trust};
+use crate::{Dialog, Error, Frontend, Host, Level, MainState, Module, Result, SessionEvent, SessionId, Trust};
 
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
@@ -51,6 +51,9 @@ pub struct Setup {
     /// Where the host saves the session, if it does. The file may not exist yet.
     pub session_file: Option<PathBuf>,
     pub reason: StartReason,
+    /// The conversation has no message yet.
+    pub is_new: bool,
+    pub title: String,
     pub trust: Trust,
     pub main: MainState,
     pub pointers: Pointers,
@@ -124,6 +127,7 @@ impl Harness {
         harness.recall_trust()?;
         // Without this, a restriction such as plan mode might not be in force.
         harness.modules().iter().try_for_each(|module| module.open(&harness))?;
+        harness.observe(&SessionEvent::Titled(harness.0.setup.title.clone()));
         let tables = harness.modules().iter().flat_map(|module| [&[module.name()], module.more_tables()].concat());
         let tables: Vec<_> = tables.chain([Limits::NAME]).collect();
         harness.warn_once(harness.config().check_names(&tables));
@@ -290,6 +294,11 @@ impl Harness {
 
     pub fn session_file(&self) -> Option<&std::path::Path> {
         self.0.setup.session_file.as_deref()
+    }
+
+    /// Whether the conversation was empty when this harness started.
+    pub fn is_new(&self) -> bool {
+        self.0.setup.is_new
     }
 
     pub fn main_state(&self) -> MainState {

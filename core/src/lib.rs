@@ -22,6 +22,7 @@ mod lock;
 mod model;
 mod module;
 pub mod process;
+pub mod resources;
 pub mod services;
 mod session;
 pub mod store;
@@ -35,7 +36,7 @@ pub mod wake;
 
 pub use dialog::{Dialog, Question};
 pub use error::{Error, ErrorKind, Result};
-pub use event::{MainState, Message, Outcome, Prompt, Section, SessionEvent};
+pub use event::{Compaction, MainState, Message, Outcome, Prompt, Queued, Section, SessionEvent};
 pub use gate::{Activity, Agent, Failure, FailureKind, Purpose, Refusal, Request, Seat, Waiting};
 pub use harness::{Exit, Harness, Setup, StartReason, Work};
 pub use model::{Catalog, ModelChoice, ModelId, ModelInfo, Thinking, Usage};

@@ -7,7 +7,7 @@ use std::ops::Add;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-#[derive(Clone, Debug, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Hash, Serialize, Deserialize, TS)]
 pub struct ModelId {
     pub provider: String,
     pub id: String,
@@ -32,7 +32,7 @@ pub enum Thinking {
 }
 
 /// A model to run on. With no thinking level, the host's default for that model holds.
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct ModelChoice {
     pub model: ModelId,
     pub thinking: Option<Thinking>,

@@ -1,14 +1,17 @@
 //! The trait that a feature implements to plug into the harness.
 
+use std::path::PathBuf;
+
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::background::{Launcher, Tasks};
+use crate::resources::{AgentTypes, Known, Resources};
 use crate::services::{Goals, Permissions, Workers};
 use crate::wake::{Delivery, Wake};
 use crate::{
-    Agent, Error, Exit, Harness, Invocation, ModelId, Prompt, Purpose, Result, Seat, Section, SessionEvent,
+    Agent, Compaction, Error, Exit, Harness, Invocation, ModelId, Prompt, Purpose, Result, Seat, Section, SessionEvent,
     StartReason, ToolCall, ToolOutput, ToolSpec, Verdict,
 };
 
@@ -17,7 +20,7 @@ use crate::{
 pub struct CommandSpec {
     pub name: String,
     pub description: String,
-    /// What Tab offers for the arguments.
+    /// What Tab offers for the arguments. The word `*` stands for whatever was typed in its place.
     pub completions: Vec<String>,
 }
 
@@ -67,8 +70,8 @@ pub trait Module: Send + Sync {
     }
 
     /// Files of a project, besides `.pi/reins.toml`, that it obeys only once the project is trusted.
-    fn project_files(&self) -> &'static [&'static str] {
-        &[]
+    fn project_files(&self, harness: &Harness) -> Vec<PathBuf> {
+        Vec::new()
     }
 
     fn tools(&self) -> Vec<ToolSpec> {
@@ -116,8 +119,11 @@ pub trait Module: Send + Sync {
         text
     }
 
-    /// The call with this id has run, failed or been denied.
-    fn call_ended(&self, agent: &Agent, call_id: &str, succeeded: bool) {}
+    /// The call with this id has run, failed or been denied. `output` is the start of its result.
+    fn call_ended(&self, seat: &Seat, call_id: &str, succeeded: bool, output: &str) {}
+
+    /// A worker is about to get `prompt`, and waits for this.
+    async fn worker_starting(&self, seat: &Seat, prompt: &str) {}
 
     /// Judges a model request of any agent, before the limiter and again after it. An error refuses it.
     fn check_request(&self, seat: &Seat, model: &ModelId, purpose: Purpose) -> Result<()> {
@@ -137,6 +143,26 @@ pub trait Module: Send + Sync {
     fn section(&self, harness: &Harness, agent: &Agent) -> Option<Section> {
         None
     }
+
+    /// Text for the main agent that follows the message which starts a run. It is asked for once a run.
+    fn run_context(&self, harness: &Harness) -> Option<String> {
+        None
+    }
+
+    /// Skills and instruction files for every agent, asked for as each run starts.
+    fn resources(&self, harness: &Harness, known: &Known) -> Result<Resources> {
+        Ok(Resources::default())
+    }
+
+    /// Skill files for the host to load by itself, asked for as it starts and reloads.
+    fn skill_files(&self, harness: &Harness, known: &Known) -> Vec<PathBuf> {
+        Vec::new()
+    }
+
+    /// The compaction waits for this.
+    async fn before_compaction(&self, harness: &Harness, compaction: &Compaction) {}
+
+    fn after_compaction(&self, harness: &Harness, compaction: &Compaction) {}
 
     /// What the main agent must be told again after a compaction. All modules' share one message.
     async fn restate(&self, harness: &Harness) -> Result<Option<String>> {
@@ -186,6 +212,10 @@ pub trait Module: Send + Sync {
     }
 
     fn launcher(&self) -> Option<&dyn Launcher> {
+        None
+    }
+
+    fn agent_types(&self) -> Option<&dyn AgentTypes> {
         None
     }
 

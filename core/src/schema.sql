@@ -24,6 +24,7 @@ CREATE TABLE spend (
     credited    INTEGER NOT NULL
 );
 CREATE INDEX spend_by_agent ON spend (session, agent, seq);
+CREATE INDEX spend_by_session ON spend (session, seq);
 CREATE INDEX spend_to_credit ON spend (session) WHERE NOT credited;
 
 CREATE TABLE session_values (

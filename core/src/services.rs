@@ -68,7 +68,7 @@ pub trait Workers: Send + Sync {
     fn running(&self) -> Vec<Agent>;
 
     /// Whether agents of this type can change nothing.
-    fn is_read_only(&self, kind: &str) -> bool;
+    fn is_read_only(&self, harness: &Harness, kind: &str) -> bool;
 
     /// The type of an agent that this session has had.
     fn kind_of(&self, harness: &Harness, agent: &AgentId) -> Option<String>;

@@ -82,7 +82,7 @@ pub trait Worker: Session {
     async fn close(&self) -> Result<String>;
 }
 
-#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
 pub struct WorkerSpec {
     /// Continued if it exists.
     pub transcript: PathBuf,
@@ -94,6 +94,9 @@ pub struct WorkerSpec {
     pub fork: bool,
     /// Leave out the skills, instruction files and prompts that the main session has.
     pub bare: bool,
+    /// As in [`AgentType`](crate::resources::AgentType).
+    pub system_prompt: Option<String>,
+    pub skills: Option<Vec<String>>,
 }
 
 /// What a worker's transcript held when it was opened.
@@ -117,6 +120,9 @@ pub struct ShellOutcome {
 #[async_trait]
 pub trait Host: Send + Sync {
     async fn catalog(&self) -> Result<Catalog>;
+
+    /// The main session's extension and MCP tools that a worker may be given.
+    async fn lendable_tools(&self) -> Result<Vec<String>>;
 
     /// The worker must put every tool call and model request to `seat`.
     async fn open(&self, spec: WorkerSpec, seat: Arc<Seat>) -> Result<(Arc<dyn Worker>, History)>;
@@ -172,6 +178,9 @@ pub trait Frontend: Session {
 
     /// Aborts the run under way, as Esc does.
     fn interrupt(&self);
+
+    /// Tells the host's other extensions.
+    fn emit(&self, channel: &str, data: &serde_json::Value);
 
     /// Has the host exit, once it is idle.
     fn quit(&self);

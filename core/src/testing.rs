@@ -32,6 +32,8 @@ pub struct Record {
     pub compactions: Vec<String>,
     pub compaction_fails: bool,
     pub interrupts: u32,
+    pub emitted: Vec<(String, Value)>,
+    pub lendable_tools: Vec<String>,
     pub quits: u32,
     pub reopenings: u32,
     pub tools_added: Vec<String>,
@@ -94,6 +96,8 @@ impl Fake {
             agent_dir: self.agent_dir(),
             session_file: None,
             reason,
+            is_new: reason == StartReason::Opened && pointers.is_empty(),
+            title: String::new(),
             trust: Trust::Undecided,
             main: MainState::default(),
             pointers,
@@ -219,6 +223,10 @@ impl Frontend for Handle {
         self.edit(|record| record.interrupts += 1);
     }
 
+    fn emit(&self, channel: &str, data: &Value) {
+        self.edit(|record| record.emitted.push((channel.into(), data.clone())));
+    }
+
     fn quit(&self) {
         self.edit(|record| record.quits += 1);
     }
@@ -247,6 +255,10 @@ impl Host for Handle {
     async fn catalog(&self) -> Result<Catalog> {
         let only = ModelInfo { model: Fake::model(), context_window: 1e6, takes_images: true, price: 1.0 };
         Ok(Catalog { primary: Some(ModelChoice { model: Fake::model(), thinking: None }), available: vec![only] })
+    }
+
+    async fn lendable_tools(&self) -> Result<Vec<String>> {
+        Ok(self.fake()?.record().lendable_tools.clone())
     }
 
     async fn open(&self, spec: WorkerSpec, seat: Arc<Seat>) -> Result<(Arc<dyn Worker>, History)> {

@@ -1,9 +1,10 @@
 //! Whether a project's own files may loosen or run anything. Only a real decision makes it so.
 
-use std::path::Path;
+use std::path::{Path, PathBuf};
 
 use rusqlite::OptionalExtension;
 
+use crate::config::PROJECT_FILE;
 use crate::store::Store;
 use crate::{Error, Harness, Result};
 
@@ -38,9 +39,10 @@ impl Harness {
         if self.config().trust() != Trust::Undecided {
             return Ok(());
         }
-        let ours =
-            self.modules().iter().flat_map(|module| module.project_files()).chain(&[crate::config::PROJECT_FILE]);
-        let files = ours.filter(|file| self.cwd().join(file).exists()).copied().collect::<Vec<_>>().join(", ");
+        let ours = self.modules().iter().flat_map(|module| module.project_files(self)).chain([PROJECT_FILE.into()]);
+        let present = ours.map(|file| self.cwd().join(file)).filter(|file| file.exists());
+        let shown = |file: PathBuf| file.strip_prefix(self.cwd()).unwrap_or(&file).display().to_string();
+        let files = present.map(shown).collect::<Vec<_>>().join(", ");
         if files.is_empty() {
             return Ok(());
         }
@@ -53,7 +55,7 @@ impl Harness {
             return Ok(());
         }
         let title = format!(
-            "Trust this project?\n{}\n\nIt has {files}. Trusted, these can allow commands and change limits; untrusted, they can only tighten the rules.",
+            "Trust this project?\n{}\n\nIt has {files}. Trusted, these can run and allow commands, steer agents and change limits; untrusted, they can only tighten the rules.",
             self.cwd().display()
         );
         let answer = dialog.select(&title, &["Do not trust", "Trust"]).await?.map(|choice| choice == 1);

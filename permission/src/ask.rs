@@ -1,5 +1,6 @@
 //! Putting a call to the user. Silence is never a yes.
 
+use reins_core::bus::Fact;
 use reins_core::text::{count, one_line, shell_word};
 use reins_core::{Dialog, Harness, Level, Result, Seat, ToolCall};
 
@@ -31,7 +32,10 @@ pub(crate) async fn put_to_user(guard: &Guard, seat: &Seat, call: &ToolCall) -> 
         if may_run_out() && guard.state().away {
             return Ok(None);
         }
-        let ruling = converse(guard, &dialog, seat, call, judgement.level, ask).await?;
+        let mut open = OpenAsk::announce(seat, call, judgement.level, &ask.why);
+        let answer = converse(&dialog, seat, call, judgement.level, ask).await;
+        open.answer = Some(answer.clone());
+        let ruling = answer?.ruling(guard, harness, call)?;
         guard.heard_from_user(harness);
         Ok(Some(match judge() {
             now @ Judgement { ruling: Ruling::Deny(_), .. } => now,
@@ -77,14 +81,73 @@ async fn run_out(guard: &Guard, harness: &Harness) -> std::time::Duration {
     }
 }
 
-async fn converse(
-    guard: &Guard,
-    dialog: &Dialog<'_>,
-    seat: &Seat,
-    call: &ToolCall,
-    level: &str,
-    ask: &Ask,
-) -> Result<Ruling> {
+#[derive(Clone)]
+enum Answer {
+    Once,
+    ForSession,
+    Rejected { feedback: Option<String> },
+}
+
+impl Answer {
+    fn ruling(self, guard: &Guard, harness: &Harness, call: &ToolCall) -> Result<Ruling> {
+        Ok(match self {
+            Self::Once => Ruling::Allow,
+            Self::ForSession => {
+                let fingerprint = records::fingerprint(harness, call);
+                records::approve(harness, &fingerprint)?;
+                guard.state().approvals.insert(fingerprint);
+                Ruling::Allow
+            }
+            Self::Rejected { feedback: Some(text) } => Ruling::Deny(format!("the user rejected it, and said: {text}")),
+            Self::Rejected { feedback: None } => {
+                Ruling::Deny("the user rejected it. Do not look for a way round.".into())
+            }
+        })
+    }
+}
+
+/// Announces how an ask closed when it is dropped, which is also how it runs out or is interrupted.
+struct OpenAsk<'a> {
+    seat: &'a Seat,
+    call: &'a ToolCall,
+    answer: Option<Result<Answer>>,
+}
+
+impl<'a> OpenAsk<'a> {
+    fn announce(seat: &'a Seat, call: &'a ToolCall, level: &str, why: &str) -> Self {
+        let fact = Fact::AskOpened {
+            agent: seat.agent().id.clone(),
+            call: call.clone(),
+            level: level.into(),
+            why: why.into(),
+        };
+        seat.harness().warn_once(seat.harness().bus().publish(&fact));
+        Self { seat, call, answer: None }
+    }
+}
+
+impl Drop for OpenAsk<'_> {
+    fn drop(&mut self) {
+        let (decision, for_session, feedback) = match self.answer.take() {
+            Some(Ok(Answer::Once)) => ("approved", false, None),
+            Some(Ok(Answer::ForSession)) => ("approved", true, None),
+            Some(Ok(Answer::Rejected { feedback })) => ("rejected", false, feedback),
+            Some(Err(_)) => ("error", false, None),
+            None => ("cancelled", false, None),
+        };
+        let (agent, call_id) = (self.seat.agent().id.clone(), self.call.id.clone());
+        let harness = self.seat.harness();
+        harness.warn_once(harness.bus().publish(&Fact::AskClosed {
+            agent,
+            call_id,
+            decision: decision.into(),
+            for_session,
+            feedback,
+        }));
+    }
+}
+
+async fn converse(dialog: &Dialog<'_>, seat: &Seat, call: &ToolCall, level: &str, ask: &Ask) -> Result<Answer> {
     let agent = seat.agent();
     let who = if agent.id.is_main() {
         "The main agent".into()
@@ -101,20 +164,14 @@ async fn converse(
         let as_code: String = what.lines().flat_map(|line| ["    ", line, "\n"]).collect();
         dialog.review(&format!("{heading}, as shown in full above.\n\n{footing}"), &as_code, &options).await?
     };
-    let feedback = match chosen.map(|index| options[index]) {
-        Some(ONCE) => return Ok(Ruling::Allow),
-        Some(SESSION) => {
-            let fingerprint = records::fingerprint(seat.harness(), call);
-            records::approve(seat.harness(), &fingerprint)?;
-            guard.state().approvals.insert(fingerprint);
-            return Ok(Ruling::Allow);
-        }
-        Some(FEEDBACK) => dialog.line("What should the agent know?").await?.filter(|text| !text.trim().is_empty()),
-        _ => None,
-    };
-    Ok(Ruling::Deny(feedback.map_or("the user rejected it. Do not look for a way round.".into(), |text| {
-        format!("the user rejected it, and said: {text}")
-    })))
+    Ok(match chosen.map(|index| options[index]) {
+        Some(ONCE) => Answer::Once,
+        Some(SESSION) => Answer::ForSession,
+        Some(FEEDBACK) => Answer::Rejected {
+            feedback: dialog.line("What should the agent know?").await?.filter(|text| !text.trim().is_empty()),
+        },
+        _ => Answer::Rejected { feedback: None },
+    })
 }
 
 /// The whole command or path, with nothing hidden: characters that would move the cursor or reorder text are spelt out.

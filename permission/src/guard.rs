@@ -223,5 +223,5 @@ fn launches_only_readers(harness: &Harness, call: &ToolCall) -> bool {
         kinds.push(Some(given("subagent_type").unwrap_or(default).into()));
     }
     given("output_path").or(given("command")).is_none()
-        && kinds.iter().all(|kind| kind.as_ref().is_some_and(|kind| workers.is_read_only(kind)))
+        && kinds.iter().all(|kind| kind.as_ref().is_some_and(|kind| workers.is_read_only(harness, kind)))
 }

@@ -18,6 +18,7 @@ mod rule;
 mod sources;
 mod subject;
 
+use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
@@ -68,8 +69,8 @@ impl Module for Permission {
         records::MIGRATIONS
     }
 
-    fn project_files(&self) -> &'static [&'static str] {
-        &[sources::PROJECT_PEER_FILE]
+    fn project_files(&self, _harness: &Harness) -> Vec<PathBuf> {
+        vec![sources::PROJECT_PEER_FILE.into()]
     }
 
     fn commands(&self) -> Vec<CommandSpec> {

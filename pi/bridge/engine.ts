@@ -54,6 +54,7 @@ export class Engine {
   #link: Promise<Link> | undefined;
   #released: Promise<unknown> = Promise.resolve();
   #stopping = false;
+  #shutDown = false;
   #quickLosses = 0;
 
   constructor(reason: StartReason, hooks: Hooks) {
@@ -93,7 +94,10 @@ export class Engine {
   async stop(exit: Exit): Promise<void> {
     this.#stopping = true;
     const link = await this.#link?.catch(() => undefined);
-    await link?.call({ op: "shut_down", exit }, AbortSignal.abort()).catch(() => {});
+    await link?.call({ op: "shut_down", exit }, AbortSignal.abort()).then(
+      () => (this.#shutDown = true),
+      () => {},
+    );
     link?.close("the session is closing");
     await link?.closed;
     await this.#released;
@@ -106,8 +110,12 @@ export class Engine {
     let hello: Hello | undefined;
     void link.closed.then(() => {
       this.#link = undefined;
-      this.#released = Promise.all([hangUp(!this.#stopping), this.#hooks.lost()]);
-      if (hello) this.#afterLoss(hello, performance.now() - startedAt);
+      const restarts = hello !== undefined && this.#mayRestart(performance.now() - startedAt);
+      this.#released = Promise.all([hangUp(!this.#stopping), this.#hooks.lost()]).then(() => {
+        // No engine will come to end what the workers left running.
+        if (hello && !restarts && !this.#shutDown) endWorkers(hello.transcripts);
+      });
+      if (restarts) this.link().catch(() => {});
     });
     try {
       hello = await link.call({ op: "start", ...this.#hooks.session(), bridge: manifest.build, reason: this.#reason });
@@ -123,15 +131,9 @@ export class Engine {
     return link;
   }
 
-  #afterLoss({ transcripts }: Hello, livedMs: number): void {
+  #mayRestart(livedMs: number): boolean {
     this.#quickLosses = livedMs < STEADY_AFTER_MS ? this.#quickLosses + 1 : 1;
-    if (!processState.socket && this.#quickLosses <= UNASKED_RESTARTS) this.link().catch(() => {});
-    // No new engine will come to end what the workers left running.
-    else if (manifest.engine && !this.#stopping) {
-      spawn(manifest.engine, ["end-workers", transcripts], { detached: true, stdio: "ignore" })
-        .on("error", () => {})
-        .unref();
-    }
+    return !processState.socket && !this.#stopping && this.#quickLosses <= UNASKED_RESTARTS;
   }
 
   #connect(path: string): Connection {
@@ -159,4 +161,11 @@ export class Engine {
     };
     return { link, hangUp };
   }
+}
+
+function endWorkers(transcripts: string): void {
+  if (!manifest.engine) return;
+  spawn(manifest.engine, ["end-workers", transcripts], { detached: true, stdio: "ignore" })
+    .on("error", () => {})
+    .unref();
 }

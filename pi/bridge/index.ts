@@ -16,6 +16,7 @@ import { gateMainSession } from "./main-gate.ts";
 import { MainSession } from "./main-session.ts";
 import { registerOffers } from "./offers.ts";
 import { carryOut } from "./orders.ts";
+import { offerSkills } from "./resources.ts";
 import { Wakes } from "./wakes.ts";
 import type { PiTrust } from "./wire.ts";
 import { Workers } from "./workers.ts";
@@ -34,7 +35,7 @@ export default function reins(pi: ExtensionAPI): void {
 
 async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean): Promise<void> {
   const main = new MainSession(pi, ctx);
-  const workers = new Workers(pi, ctx);
+  const workers = new Workers(pi, ctx, main.lender);
   const [wakes, dialogs] = [new Wakes(pi, ctx, main), new Dialogs(pi, ctx)];
   const trust = trustOf(ctx);
   const engine = new Engine(reloaded ? "restarted" : "opened", {
@@ -44,6 +45,8 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
       cwd: ctx.cwd,
       agent_dir: getAgentDir(),
       session_file: ctx.sessionManager.getSessionFile() ?? null,
+      is_new: !ctx.sessionManager.getBranch().some(({ type }) => type === "message"),
+      title: pi.getSessionName() ?? "",
       has_ui: ctx.hasUI,
       trust,
       main: main.state,
@@ -53,7 +56,8 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
     started: (hello) => registerOffers(pi, engine, main, workers, hello),
     lost: () => workers.closeAll(),
   });
-  forwardEvents(pi, engine, main, wakes);
+  forwardEvents(pi, engine, main, wakes, workers);
+  offerSkills(pi, engine);
   gateMainSession(pi, engine, main);
   const askToLeave = async (): Promise<{ cancel: boolean }> => ({
     cancel: !(await engine.call({ op: "may_leave" }).catch(() => true)),

@@ -1,15 +1,16 @@
 // Tells the engine what happens in the main session.
 
 import { isContextOverflow } from "@earendil-works/pi-ai";
-import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { estimateTokens, type ExtensionAPI, type ExtensionContext } from "@earendil-works/pi-coding-agent";
 import type { Engine } from "./engine.ts";
 import { MAIN } from "./main-gate.ts";
 import type { MainSession } from "./main-session.ts";
-import { textOf } from "./transcript.ts";
-import type { Wakes } from "./wakes.ts";
-import type { JsonValue, RunEnding } from "./wire.ts";
+import { addResources } from "./resources.ts";
+import { outputOf, textOf } from "./transcript.ts";
+import { customMessage, type Wakes } from "./wakes.ts";
+import type { Compaction, JsonValue, RunEnding } from "./wire.ts";
+import type { Workers } from "./workers.ts";
 
-const OUTPUT_SENT = 2000;
 let exitCode: number | undefined;
 
 /** Pi overwrites `process.exitCode` until the last moment. */
@@ -24,9 +25,20 @@ export async function awaitQuiet(engine: Engine, signal?: AbortSignal): Promise<
   if (code !== null && !signal?.aborted) exitWith(code);
 }
 
-export function forwardEvents(pi: ExtensionAPI, engine: Engine, main: MainSession, wakes: Wakes): void {
-  pi.on("input", async ({ text, images, source }) => {
-    const prompt = { text, has_images: (images?.length ?? 0) > 0, from_user: source !== "extension" };
+export function forwardEvents(
+  pi: ExtensionAPI,
+  engine: Engine,
+  main: MainSession,
+  wakes: Wakes,
+  workers: Workers,
+): void {
+  pi.on("input", async ({ text, images, source, streamingBehavior }) => {
+    const prompt = {
+      text,
+      has_images: (images?.length ?? 0) > 0,
+      from_user: source !== "extension",
+      queued: streamingBehavior ?? null,
+    };
     wakes.userSpoke();
     // If there is no engine, the request that follows is refused with the reason.
     const outcome = await engine.call({ op: "receive", prompt }).catch(() => undefined);
@@ -38,8 +50,13 @@ export function forwardEvents(pi: ExtensionAPI, engine: Engine, main: MainSessio
     const automatic = messageType === "custom";
     Object.assign(main.state, { running: true, automatic });
     main.last = undefined;
-    const sections = await engine.callAcrossRestarts({ op: "begin_run", automatic }).catch(() => []);
-    for (const { name, text } of sections) systemPromptOptions.sections[name] = text;
+    workers.inherit(systemPromptOptions, true);
+    const [setup] = await Promise.all([
+      engine.callAcrossRestarts({ op: "begin_run", automatic }),
+      addResources(engine, systemPromptOptions),
+    ]).catch(() => []);
+    for (const { name, text } of setup?.sections ?? []) systemPromptOptions.sections[name] = text;
+    return setup?.context ? { message: customMessage(setup.context) } : undefined;
   });
   pi.on("message_end", ({ message }) => {
     if (message.role !== "assistant" || message.stopReason === "error" || message.stopReason === "aborted") return;
@@ -50,10 +67,11 @@ export function forwardEvents(pi: ExtensionAPI, engine: Engine, main: MainSessio
       calls: calls.map(({ id, name, arguments: input }) => ({ id, tool: name, input: input as JsonValue })),
     });
   });
-  pi.on("tool_execution_end", ({ toolCallId, isError, result }) => {
-    const output = textOf({ content: result?.content ?? [] }).slice(0, OUTPUT_SENT);
-    engine.note({ op: "call_ended", agent: MAIN, call_id: toolCallId, succeeded: !isError, output });
+  pi.on("tool_execution_end", ({ toolCallId, parentToolCallId, isError, result }) => {
+    if (main.lender.isLoan(parentToolCallId)) return;
+    engine.note({ op: "call_ended", agent: MAIN, call_id: toolCallId, succeeded: !isError, output: outputOf(result) });
   });
+  pi.on("session_info_changed", ({ name }) => engine.note({ op: "titled", title: name ?? "" }));
   pi.on("session_tree", () => engine.note({ op: "branch_changed", pointers: main.pointers() }));
 
   // Pi aborts a run for Esc, but also on its way to compacting or closing. Which it was shows a moment later.
@@ -84,13 +102,25 @@ export function forwardEvents(pi: ExtensionAPI, engine: Engine, main: MainSessio
     main.state.compacting = false;
     engine.note({ op: "compaction_ended", succeeded });
   };
-  pi.on("session_before_compact", () => {
+  const compaction = (reason: string, tokens: number): Compaction => ({
+    reason,
+    automatic: reason !== "manual" || wakes.compacting,
+    tokens: Math.round(tokens),
+  });
+  pi.on("session_before_compact", async ({ reason, preparation, signal }) => {
     main.state.compacting = true;
     endRun({ kind: "preempted" });
-    engine.note({ op: "compaction_started" });
+    await engine
+      .call({ op: "before_compaction", compaction: compaction(reason, preparation.tokensBefore) }, signal)
+      .catch(() => {});
   });
-  pi.on("session_compact", async ({ willRetry }) => {
-    const restatement = await engine.call({ op: "restate" }).catch(() => null);
+  pi.on("session_compact", async ({ reason, willRetry }, ctx) => {
+    const tokens = ctx.sessionManager
+      .buildSessionProjection()
+      .messages.reduce((sum, message) => sum + estimateTokens(message), 0);
+    const restatement = await engine
+      .call({ op: "compacted", compaction: compaction(reason, tokens) })
+      .catch(() => null);
     // Steering reaches the very next request of a run that goes on, but would prolong one that is over.
     const goesOn = main.state.running && (willRetry || main.last?.message.stopReason === "toolUse");
     if (restatement) wakes.send(restatement, goesOn ? { deliverAs: "steer" } : { triggerTurn: false });

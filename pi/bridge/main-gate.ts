@@ -43,7 +43,7 @@ export class CallGate {
   async review(
     id: string,
     content: (TextContent | ImageContent)[],
-  ): Promise<{ content: TextContent[]; details: object } | undefined> {
+  ): Promise<{ content: (TextContent | ImageContent)[]; details: object } | undefined> {
     const call = this.#toReview.get(id);
     if (!call) return undefined;
     this.#toReview.delete(id);
@@ -52,13 +52,17 @@ export class CallGate {
       .catch((error: unknown) => `The result was held back, because it could not be checked: ${reasonOf(error)}`);
     if (text === textOf({ content })) return undefined;
     // Details can hold a copy of the text.
-    return { content: [{ type: "text", text }], details: {} };
+    return { content: [{ type: "text", text }, ...content.filter(({ type }) => type === "image")], details: {} };
   }
 }
 
 export function gateMainSession(pi: ExtensionAPI, engine: Engine, main: MainSession): void {
   const gate = new CallGate(engine, MAIN);
-  pi.on("tool_call", (event, ctx) => gate.check(event.toolCallId, event.toolName, event.input, ctx.signal));
+  pi.on("tool_call", (event, ctx) =>
+    main.lender.isLoan(event.parentToolCallId)
+      ? undefined
+      : gate.check(event.toolCallId, event.toolName, event.input, ctx.signal),
+  );
   pi.on("tool_result", (event) => gate.review(event.toolCallId, event.content));
   gateRequests(pi, new MainRequests(engine, main), main);
 }

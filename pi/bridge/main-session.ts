@@ -2,6 +2,7 @@
 
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { AgentToolUpdateCallback, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { Lender } from "./lending.ts";
 import { idOf, piUsageOf } from "./requests.ts";
 import { replyOf } from "./transcript.ts";
 import type { AgentId, Catalog, Fault, JsonValue, Level, MainState, ModelId, Reply, Usage } from "./wire.ts";
@@ -14,6 +15,7 @@ const POINTER = "reins";
 export class MainSession {
   /** Where each running tool call of ours shows its progress, by key. */
   readonly progress = new Map<string, AgentToolUpdateCallback | undefined>();
+  readonly lender = new Lender();
   readonly state: MainState = { running: false, automatic: false, compacting: false };
   /** The latest response of this run, and what was wrong with it. */
   last: { message: AssistantMessage; fault: Fault | null } | undefined;
@@ -66,6 +68,10 @@ export class MainSession {
 
   interrupt(): void {
     this.#ctx.abort();
+  }
+
+  emit(channel: string, data: JsonValue): void {
+    this.#pi.events.emit(channel, data);
   }
 
   quit(): void {

@@ -31,13 +31,15 @@ function registerTool(
   main: MainSession,
   { name, description, parameters, deferred }: ToolSpec,
 ): void {
+  main.lender.keep(name);
   pi.registerTool({
     name,
     label: name,
     description,
     parameters: parameters as object,
     defaultActive: !deferred,
-    async execute(id, input, signal, onUpdate) {
+    async execute(id, input, signal, onUpdate, ctx) {
+      main.lender.called(id, ctx);
       // A new engine knows the call by this, and carries it on from the store.
       const key = randomUUID();
       main.progress.set(key, onUpdate);
@@ -69,11 +71,18 @@ function registerCommand(
   pi.registerCommand(spec.name, {
     description: spec.description,
     getArgumentCompletions(typed) {
-      const matches = spec.completions.filter((word) => word.startsWith(typed) && word !== typed);
+      const words = typed.split(" ").slice(0, -1);
+      const filled = spec.completions.map((completion) =>
+        completion.split(" ").map((word, at) => (word === "*" ? words[at] : word)),
+      );
+      const matches = filled
+        .filter((parts) => !parts.includes(undefined))
+        .map((parts) => parts.join(" "))
+        .filter((word) => word.startsWith(typed) && word !== typed);
       return matches.length > 0 ? matches.map((value) => ({ value, label: value })) : null;
     },
     async handler(args, ctx) {
-      workers.inherit(ctx.getSystemPromptOptions());
+      workers.inherit(ctx.getSystemPromptOptions(), false);
       try {
         await engine.call({ op: "run_command", name: spec.name, arguments: args });
         // With no UI, Pi exits as soon as this returns.

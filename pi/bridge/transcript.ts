@@ -10,6 +10,12 @@ export const textOf = (
   message: { content: (AssistantMessage["content"][number] | ImageContent)[] } | undefined,
 ): string => (message?.content ?? []).flatMap((block) => (block.type === "text" ? [block.text] : [])).join("\n");
 
+const OUTPUT_SENT = 4000;
+
+/** The start of a tool's result. Tools of extensions may return anything. */
+export const outputOf = (result: { content?: AssistantMessage["content"] } | undefined): string =>
+  textOf({ content: result?.content ?? [] }).slice(0, OUTPUT_SENT);
+
 export function replyOf(last: AssistantMessage | undefined): Reply {
   return { ending: endingOf(last), text: textOf(last) };
 }

@@ -14,7 +14,19 @@ interface Details {
 const USER_FIRST_MS = 2000;
 const TIDY_UP_MS = 200;
 
+export const customMessage = ({
+  topic,
+  text,
+  visible,
+}: Message): { customType: string; content: string; display: boolean } => ({
+  customType: `reins-${topic}`,
+  content: `[automatic message from reins]\n${text}`,
+  display: visible,
+});
+
 export class Wakes {
+  /** While a compaction that the engine ordered runs. */
+  compacting = false;
   /** Called as a wake is handed to Pi. */
   onSent = (): void => {};
   readonly #pi: ExtensionAPI;
@@ -75,21 +87,15 @@ export class Wakes {
   async compact(customInstructions: string): Promise<boolean> {
     await this.#settle();
     if (!this.#isFree()) return false;
+    this.compacting = true;
     // How it went is told by Pi's own events.
-    return new Promise((resolve) =>
-      this.#ctx.compact({ customInstructions, onComplete: () => resolve(true), onError: () => resolve(true) }),
-    );
+    await new Promise((resolve) => this.#ctx.compact({ customInstructions, onComplete: resolve, onError: resolve }));
+    this.compacting = false;
+    return true;
   }
 
-  send(
-    { topic, text, visible }: Message,
-    options: { triggerTurn: boolean } | { deliverAs: "steer" },
-    details?: Details,
-  ): void {
-    this.#pi.sendMessage(
-      { customType: `reins-${topic}`, content: `[automatic message from reins]\n${text}`, display: visible, details },
-      options,
-    );
+  send(message: Message, options: { triggerTurn: boolean } | { deliverAs: "steer" }, details?: Details): void {
+    this.#pi.sendMessage({ ...customMessage(message), details }, options);
   }
 
   /** Pi reports the end of a compaction a moment before it is idle. */

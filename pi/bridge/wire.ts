@@ -10,9 +10,23 @@ primary: ModelChoice | null, available: Array<ModelInfo>, };
 
 export type CommandSpec = { name: string, description: string,
 /**
- * What Tab offers for the arguments.
+ * What Tab offers for the arguments. The word `*` stands for whatever was typed in its place.
  */
 completions: Array<string>, };
+
+export type Compaction = {
+/**
+ * The host's word: `manual`, `threshold` or `overflow`.
+ */
+reason: string,
+/**
+ * False only when the user asked for it.
+ */
+automatic: boolean,
+/**
+ * The size of the conversation: as it is before, and as estimated after.
+ */
+tokens: number, };
 
 export type Ending = { "kind": "finished" } | { "kind": "truncated" } | { "kind": "aborted" } | { "kind": "failed", error: string, };
 
@@ -50,6 +64,20 @@ export type Interception = { "action": "continue" } | { "action": "transform", t
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
+export type Known = {
+/**
+ * Each skill's name and file.
+ */
+skills: Array<[string, string]>,
+/**
+ * `None` when the user has turned the loading of instruction files off.
+ */
+instruction_files: Array<string> | null,
+/**
+ * False when the user has turned the discovery of skills off.
+ */
+skills_enabled: boolean, };
+
 export type Level = "info" | "warning" | "error";
 
 export type MainState = { running: boolean,
@@ -78,9 +106,9 @@ export type ModelInfo = { model: ModelId, context_window: number, takes_images: 
  */
 price: number, };
 
-export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "quit" } | { "op": "reopen" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
+export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "emit", channel: string, data: JsonValue, } | { "op": "lendable_tools" } | { "op": "quit" } | { "op": "reopen" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
 
-export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, ask: string | null, wake: boolean, delivered: Array<string>, compact: boolean, peer_entry: JsonValue | null, };
+export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, lendable_tools: Array<string>, ask: string | null, wake: boolean, delivered: Array<string>, compact: boolean, peer_entry: JsonValue | null, };
 
 export type PiTrust = {
 /**
@@ -92,11 +120,17 @@ export type Prompt = { text: string, has_images: boolean,
 /**
  * False when an extension, or reins itself, sent it.
  */
-from_user: boolean, };
+from_user: boolean,
+/**
+ * Set when a run is under way.
+ */
+queued: Queued | null, };
 
 export type Purpose = "turn" | "summary" | "warming";
 
 export type Question = { "kind": "select", title: string, document: string | null, options: Array<string>, } | { "kind": "line", title: string, } | { "kind": "edit", title: string, text: string, };
+
+export type Queued = "steer" | "followUp";
 
 export type Reply = { ending: Ending,
 /**
@@ -104,11 +138,23 @@ export type Reply = { ending: Ending,
  */
 text: string, };
 
-export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string | null, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "compaction_started" } | { "op": "restate" } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down", exit: Exit, };
+export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "resources", known: Known, } | { "op": "skill_files", known: Known, } | { "op": "titled", title: string, } | { "op": "before_compaction", compaction: Compaction, } | { "op": "compacted", compaction: Compaction, } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down", exit: Exit, };
 
-export type ReportAnswers = { start: Hello, check_call: Verdict, review_result: string, receive: Interception, begin_run: Array<Section>, restate: Message | null, request: null, retry: null, run_tool: ToolOutput, run_command: null, await_quiet: number | null, may_leave: boolean, shut_down: null, };
+export type ReportAnswers = { start: Hello, check_call: Verdict, review_result: string, receive: Interception, begin_run: RunSetup, resources: Resources, skill_files: Array<string>, before_compaction: null, compacted: Message | null, request: null, retry: null, run_tool: ToolOutput, run_command: null, await_quiet: number | null, may_leave: boolean, shut_down: null, };
+
+export type Resources = {
+/**
+ * Each replaces the host's entry for the same file, or else is added.
+ */
+skills: Array<Skill>,
+/**
+ * Each file's path and text, added after the host's own.
+ */
+instruction_files: Array<[string, string]>, };
 
 export type RunEnding = { "kind": "completed" } | { "kind": "aborted" } | { "kind": "preempted" } | { "kind": "failed", fault: Fault, overflow: boolean, };
+
+export type RunSetup = { sections: Array<Section>, context: Message | null, };
 
 export type Section = {
 /**
@@ -118,11 +164,21 @@ name: string, text: string, };
 
 export type SessionId = string;
 
+export type Skill = { name: string,
+/**
+ * All that the model is told of it in the listing.
+ */
+description: string, path: string,
+/**
+ * Left out of the listing.
+ */
+hidden: boolean, };
+
 export type Start = {
 /**
  * Identifies the bridge's source, which must be this engine's own.
  */
-bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, session_file: string | null, reason: StartReason, has_ui: boolean, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
+bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, session_file: string | null, reason: StartReason, is_new: boolean, title: string, has_ui: boolean, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
 
 export type StartReason = "opened" | "restarted";
 
@@ -170,4 +226,8 @@ fork: boolean,
 /**
  * Leave out the skills, instruction files and prompts that the main session has.
  */
-bare: boolean, };
+bare: boolean,
+/**
+ * As in [`AgentType`](crate::resources::AgentType).
+ */
+system_prompt: string | null, skills: Array<string> | null, };

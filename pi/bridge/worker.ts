@@ -5,18 +5,18 @@ import {
   type AgentSession,
   type BuildSystemPromptOptions,
   createAgentSession,
-  createExtensionRuntime,
   type ExtensionContext,
   type ModelRegistry,
   type ModelRuntime,
-  type ResourceLoader,
   type SettingsManager,
 } from "@earendil-works/pi-coding-agent";
+import type { Lender } from "./lending.ts";
 import type { Link } from "./link.ts";
 import { CallGate } from "./main-gate.ts";
 import { gatedStream, type Requester } from "./requests.ts";
-import { openTranscript, replyOf, textOf } from "./transcript.ts";
+import { openTranscript, outputOf, replyOf, textOf } from "./transcript.ts";
 import type { History, Order, Reply } from "./wire.ts";
+import { WorkerPrompt } from "./worker-prompt.ts";
 
 export type Open = Extract<Order, { op: "open" }>;
 
@@ -24,7 +24,8 @@ export type Open = Extract<Order, { op: "open" }>;
 export interface Surroundings {
   ctx: ExtensionContext;
   settings: SettingsManager;
-  resources: ResourceLoader;
+  prompt: BuildSystemPromptOptions;
+  lender: Lender;
 }
 
 const ABORT_LIMIT_MS = 5000;
@@ -39,17 +40,15 @@ export class Worker {
   async open(
     { agent, spec, unanswered }: Open,
     link: Link,
-    { ctx, settings, resources: shared }: Surroundings,
+    { ctx, settings, prompt: inherited, lender }: Surroundings,
   ): Promise<History> {
     if (this.#closed) throw new Error(`${agent} was closed before it started`);
-    const resources = spec.bare ? resourcesOf({ cwd: ctx.cwd }) : shared;
+    const prompt = new WorkerPrompt(spec, inherited);
     const { provider, id } = spec.model.model;
     const model = ctx.modelRegistry.find(provider, id);
     if (!model) throw new Error(`Pi has no model ${provider}/${id}`);
     const [sessionManager, history] = openTranscript(spec, unanswered, ctx);
     const writing = (message: AssistantMessage): void => void (this.#writing = message);
-    // Disposing of a session invalidates its extension runtime, so that cannot be shared.
-    const extensions = { extensions: [], errors: [], runtime: createExtensionRuntime() };
     const { session } = await createAgentSession({
       cwd: ctx.cwd,
       // A session would route a virtual model through a private API. The registry does it for us instead.
@@ -64,11 +63,10 @@ export class Worker {
       settingsManager: settings,
       sessionManager,
       tools: spec.tools,
-      resourceLoader: Object.create(resources, {
-        getExtensions: { value: () => extensions },
-        getAppendSystemPrompt: { value: () => [...resources.getAppendSystemPrompt(), spec.instructions] },
-      }),
+      customTools: lender.lend(spec.tools),
+      resourceLoader: prompt.loader(),
     });
+    prompt.customise(session);
     const gate = new CallGate(link, agent);
     const piAfterToolCall = session.agent.afterToolCall;
     session.agent.beforeToolCall = ({ toolCall, args }, signal) => gate.check(toolCall.id, toolCall.name, args, signal);
@@ -76,7 +74,13 @@ export class Worker {
       (await gate.review(call.toolCall.id, call.result.content)) ?? piAfterToolCall?.(call, signal);
     session.subscribe((event) => {
       if (event.type === "tool_execution_end") {
-        link.note({ op: "call_ended", agent, call_id: event.toolCallId, succeeded: !event.isError, output: null });
+        link.note({
+          op: "call_ended",
+          agent,
+          call_id: event.toolCallId,
+          succeeded: !event.isError,
+          output: outputOf(event.result),
+        });
       } else if (event.type === "message_end" && event.message.role === "assistant") {
         this.#last = event.message;
         this.#lastText = textOf(event.message).trim() || textOf(this.#writing).trim() || this.#lastText;
@@ -136,15 +140,4 @@ function gatedRuntime(registry: ModelRegistry, model: Model<Api>, sessionId: str
     getAvailableSnapshot: () => registry.getAvailable(),
   };
   return runtime as ModelRuntime;
-}
-
-export function resourcesOf(prompt: BuildSystemPromptOptions): ResourceLoader {
-  const resources: Partial<ResourceLoader> = {
-    getSkills: () => ({ skills: prompt.skills ?? [], diagnostics: [] }),
-    getPrompts: () => ({ prompts: [], diagnostics: [] }),
-    getAgentsFiles: () => ({ agentsFiles: prompt.contextFiles ?? [] }),
-    getSystemPrompt: () => prompt.customPrompt,
-    getAppendSystemPrompt: () => (prompt.appendSystemPrompt ? [prompt.appendSystemPrompt] : []),
-  };
-  return resources as ResourceLoader;
 }

@@ -7,37 +7,40 @@ import {
   type ExtensionAPI,
   type ExtensionContext,
   getAgentDir,
-  type ResourceLoader,
   SettingsManager,
 } from "@earendil-works/pi-coding-agent";
+import type { Lender } from "./lending.ts";
 import type { Link } from "./link.ts";
+import { addResources } from "./resources.ts";
 import type { AgentId, History } from "./wire.ts";
-import { type Open, resourcesOf, type Surroundings, Worker } from "./worker.ts";
+import { type Open, type Surroundings, Worker } from "./worker.ts";
 
 export class Workers {
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
+  readonly #lender: Lender;
   readonly #open = new Map<AgentId, Worker>();
-  #prompt: BuildSystemPromptOptions | undefined;
+  #inherited: { prompt: BuildSystemPromptOptions; ofRun: boolean } | undefined;
   #surroundings: Promise<Surroundings> | undefined;
   #turn: Promise<unknown> = Promise.resolve();
 
-  constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
+  constructor(pi: ExtensionAPI, ctx: ExtensionContext, lender: Lender) {
     this.#pi = pi;
     this.#ctx = ctx;
-    pi.on("before_agent_start", (event) => this.inherit(event.systemPromptOptions));
+    this.#lender = lender;
   }
 
-  /** Workers get the skills and instruction files that the main session has, with no second scan. */
-  inherit(prompt: BuildSystemPromptOptions): void {
-    this.#prompt = prompt;
+  /** Workers get the main session's skills and instruction files, with no second scan. A run's include the engine's. */
+  inherit(prompt: BuildSystemPromptOptions, ofRun: boolean): void {
+    this.#inherited = { prompt, ofRun };
+    this.#surroundings = undefined;
   }
 
   open(order: Open, link: Link): Promise<History> {
     const worker = new Worker();
     if (this.#open.size === 0) keepYoungHeapSmall(true);
     this.#open.set(order.agent, worker);
-    const surroundings = (this.#surroundings ??= this.#gatherSurroundings());
+    const surroundings = (this.#surroundings ??= this.#gatherSurroundings(link));
     const opened = this.#turn.then(async () => worker.open(order, link, await surroundings));
     // One at a time, with a turn of the event loop between, so that a large swarm never freezes the editor.
     this.#turn = opened.catch(() => {}).then(() => new Promise((resolve) => setImmediate(resolve)));
@@ -63,23 +66,25 @@ export class Workers {
     await Promise.allSettled([...this.#open.keys()].map((agent) => this.close(agent)));
   }
 
-  async #gatherSurroundings(): Promise<Surroundings> {
-    const ctx = this.#ctx;
-    const inherited = this.#pi.getSettings();
-    // The engine owns retries, and a worker is never idle for long enough to need its cache warmed.
+  async #gatherSurroundings(link: Link): Promise<Surroundings> {
+    const { retry, shellCommandPrefix, ...unchanged } = this.#pi.getSettings();
     const settings = SettingsManager.inMemory({
-      ...inherited,
-      retry: { ...inherited.retry, enabled: false },
+      ...unchanged,
+      // The engine owns retries, and a worker is never idle for long enough to need its cache warmed.
+      retry: { ...retry, enabled: false },
       cacheWarming: "off",
-      // With a trap set, bash does not exec its last command: a shell that carries the worker's mark leads the group to the end.
-      shellCommandPrefix: ["trap : EXIT", inherited.shellCommandPrefix ?? []].flat().join("\n"),
+      // With a trap set, bash does not exec its last command: a shell with the worker's mark leads the group to the end.
+      shellCommandPrefix: ["trap : EXIT", shellCommandPrefix ?? []].flat().join("\n"),
     });
-    return { ctx, settings, resources: this.#prompt ? resourcesOf(this.#prompt) : await discoverResources(ctx) };
+    const inherited = this.#inherited;
+    const prompt = { ...(inherited?.prompt ?? (await discover(this.#ctx))) };
+    if (!inherited?.ofRun) await addResources(link, prompt);
+    return { ctx: this.#ctx, settings, prompt, lender: this.#lender };
   }
 }
 
 /** For workers that start before the main session has had a turn or a command, as in a headless swarm. */
-async function discoverResources(ctx: ExtensionContext): Promise<ResourceLoader> {
+async function discover(ctx: ExtensionContext): Promise<BuildSystemPromptOptions> {
   const [cwd, agentDir] = [ctx.cwd, getAgentDir()];
   const settingsManager = SettingsManager.create(cwd, agentDir, { projectTrusted: ctx.isProjectTrusted() });
   const loader = new DefaultResourceLoader({
@@ -91,7 +96,13 @@ async function discoverResources(ctx: ExtensionContext): Promise<ResourceLoader>
     noPromptTemplates: true,
   });
   await loader.reload();
-  return loader;
+  return {
+    cwd,
+    skills: loader.getSkills().skills,
+    contextFiles: loader.getAgentsFiles().agentsFiles,
+    customPrompt: loader.getSystemPrompt(),
+    appendSystemPrompt: loader.getAppendSystemPrompt().join("\n\n"),
+  };
 }
 
 /** Under a swarm V8 grows its young generation by over 100 MiB, for no gain in speed. The flag is process-wide. */

@@ -18,6 +18,7 @@ macro_rules! sources {
 const SOURCES: &[(&str, &str)] = sources![
     "index.ts",
     "engine.ts",
+    "lending.ts",
     "link.ts",
     "dialogs.ts",
     "main-events.ts",
@@ -26,10 +27,12 @@ const SOURCES: &[(&str, &str)] = sources![
     "offers.ts",
     "orders.ts",
     "requests.ts",
+    "resources.ts",
     "transcript.ts",
     "wakes.ts",
     "wire.ts",
     "worker.ts",
+    "worker-prompt.ts",
     "workers.ts",
 ];
 const ENTRY: &str = "index.ts";

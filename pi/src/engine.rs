@@ -21,7 +21,7 @@ use tokio_util::sync::CancellationToken;
 use crate::host::{PiHost, Seats};
 use crate::link::Link;
 use crate::session::{Audience, PiFrontend};
-use crate::wire::{Frame, Hello, MAX_FRAME_BYTES, Report, RunEnding, Start};
+use crate::wire::{Frame, Hello, MAX_FRAME_BYTES, Report, RunEnding, RunSetup, Start};
 use crate::{bridge, failure, program, trust};
 
 /// Takes the messages meant for the user.
@@ -166,9 +166,20 @@ impl Server {
             Report::Receive { prompt } => json!(self.harness()?.receive(prompt).await),
             Report::BeginRun { automatic } => {
                 self.harness()?.observe(&SessionEvent::RunStarted { automatic });
-                json!(self.harness()?.sections(&Agent::main()))
+                json!(RunSetup {
+                    sections: self.harness()?.sections(&Agent::main()),
+                    context: self.harness()?.run_context()
+                })
             }
-            Report::Restate => json!(self.harness()?.restatement().await),
+            Report::Resources { known } => json!(self.harness()?.resources(&known)),
+            Report::SkillFiles { known } => json!(self.harness()?.skill_files(&known)),
+            Report::BeforeCompaction { compaction } => {
+                json!(cancelled.run_until_cancelled(self.harness()?.before_compaction(&compaction)).await)
+            }
+            Report::Compacted { compaction } => {
+                self.harness()?.after_compaction(&compaction);
+                json!(self.harness()?.restatement().await)
+            }
             Report::Request { ticket, agent, model, purpose } => {
                 let admitted = cancelled.run_until_cancelled(self.seat(&agent)?.request(model, purpose)).await;
                 self.hold(ticket, admitted.ok_or_else(interrupted)?)?
@@ -198,8 +209,8 @@ impl Server {
     fn take_note(&self, report: Report) -> Result<()> {
         match report {
             Report::CallEnded { agent, call_id, succeeded, output } => {
-                self.seat(&agent)?.call_ended(&call_id, succeeded);
-                if let Some(output) = output {
+                self.seat(&agent)?.call_ended(&call_id, succeeded, &output);
+                if agent.is_main() {
                     self.harness()?.observe(&SessionEvent::CallFinished { id: call_id, succeeded, output });
                 }
             }
@@ -207,7 +218,7 @@ impl Server {
             Report::Settled { ending, context_used } => {
                 self.harness()?.observe(&SessionEvent::Settled { outcome: self.outcome(ending)?, context_used });
             }
-            Report::CompactionStarted => self.harness()?.observe(&SessionEvent::CompactionStarted),
+            Report::Titled { title } => self.harness()?.observe(&SessionEvent::Titled(title)),
             Report::CompactionEnded { succeeded } => {
                 self.harness()?.observe(&SessionEvent::CompactionEnded { succeeded })
             }
@@ -242,6 +253,8 @@ impl Server {
         let harness = Harness::start(Setup {
             trust: trust::of(&start.trust, &start.agent_dir, &start.cwd),
             session_file: start.session_file,
+            is_new: start.is_new,
+            title: start.title,
             main: start.main,
             pointers: start.pointers,
             session: self.options.session.clone().unwrap_or(start.session),

@@ -55,6 +55,10 @@ impl Host for PiHost {
         self.link.call(Order::Catalog).await
     }
 
+    async fn lendable_tools(&self) -> Result<Vec<String>> {
+        self.link.call(Order::LendableTools).await
+    }
+
     async fn open(&self, spec: WorkerSpec, seat: Arc<Seat>) -> Result<(Arc<dyn Worker>, History)> {
         let agent = seat.agent().id.clone();
         let worker = Arc::new(PiWorker::new(self.link.clone(), self.seats.clone(), seat));

@@ -124,6 +124,10 @@ impl Frontend for PiFrontend {
         self.link.note(Order::Interrupt);
     }
 
+    fn emit(&self, channel: &str, data: &serde_json::Value) {
+        self.link.note(Order::Emit { channel, data });
+    }
+
     fn quit(&self) {
         self.link.note(Order::Quit);
     }

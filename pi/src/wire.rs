@@ -3,9 +3,11 @@
 use std::path::PathBuf;
 
 use reins_core::branch::Pointers;
+use reins_core::resources::{Known, Resources};
 use reins_core::{
-    AgentId, Catalog, CommandSpec, Exit, History, Interception, Level, MainState, Message, ModelId, Prompt, Purpose,
-    Question, Reply, Section, SessionId, StartReason, ToolCall, ToolOutput, ToolSpec, Usage, Verdict, WorkerSpec,
+    AgentId, Catalog, CommandSpec, Compaction, Exit, History, Interception, Level, MainState, Message, ModelId, Prompt,
+    Purpose, Question, Reply, Section, SessionId, StartReason, ToolCall, ToolOutput, ToolSpec, Usage, Verdict,
+    WorkerSpec,
 };
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -42,12 +44,12 @@ pub enum Report {
         call: ToolCall,
         text: String,
     },
-    /// `output` is the start of the result, for the main session only.
+    /// `output` is the start of the result.
     CallEnded {
         agent: AgentId,
         call_id: String,
         succeeded: bool,
-        output: Option<String>,
+        output: String,
     },
     Receive {
         prompt: Prompt,
@@ -63,8 +65,22 @@ pub enum Report {
         ending: RunEnding,
         context_used: Option<f64>,
     },
-    CompactionStarted,
-    Restate,
+    Resources {
+        known: Known,
+    },
+    SkillFiles {
+        known: Known,
+    },
+    Titled {
+        title: String,
+    },
+    BeforeCompaction {
+        compaction: Compaction,
+    },
+    /// Answered with what the agent must be told again.
+    Compacted {
+        compaction: Compaction,
+    },
     CompactionEnded {
         succeeded: bool,
     },
@@ -121,6 +137,8 @@ pub struct Start {
     pub agent_dir: PathBuf,
     pub session_file: Option<PathBuf>,
     pub reason: StartReason,
+    pub is_new: bool,
+    pub title: String,
     pub has_ui: bool,
     pub trust: PiTrust,
     pub main: MainState,
@@ -153,6 +171,12 @@ pub struct Hello {
     pub transcripts: PathBuf,
 }
 
+#[derive(Debug, Serialize, TS)]
+pub struct RunSetup {
+    pub sections: Vec<Section>,
+    pub context: Option<Message>,
+}
+
 /// What Pi knows of a request that failed.
 #[derive(Clone, Debug, Default, Deserialize, TS)]
 pub struct Fault {
@@ -172,8 +196,11 @@ pub struct ReportAnswers {
     pub check_call: Verdict,
     pub review_result: String,
     pub receive: Interception,
-    pub begin_run: Vec<Section>,
-    pub restate: Option<Message>,
+    pub begin_run: RunSetup,
+    pub resources: Resources,
+    pub skill_files: Vec<PathBuf>,
+    pub before_compaction: (),
+    pub compacted: Option<Message>,
     pub request: (),
     pub retry: (),
     pub run_tool: ToolOutput,
@@ -234,6 +261,11 @@ pub enum Order<'a> {
         message: Message,
     },
     Interrupt,
+    Emit {
+        channel: &'a str,
+        data: &'a serde_json::Value,
+    },
+    LendableTools,
     Quit,
     Reopen,
     Point {
@@ -260,6 +292,7 @@ pub struct OrderAnswers {
     pub open: History,
     pub prompt: Reply,
     pub close: String,
+    pub lendable_tools: Vec<String>,
     pub ask: Option<String>,
     pub wake: bool,
     pub delivered: Vec<String>,

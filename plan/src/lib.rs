@@ -147,7 +147,7 @@ impl Plans {
 
 fn warn_of_writers(harness: &Harness) {
     let Some(workers) = harness.workers() else { return };
-    let writers = workers.running().into_iter().filter(|agent| !workers.is_read_only(&agent.kind));
+    let writers = workers.running().into_iter().filter(|agent| !workers.is_read_only(harness, &agent.kind));
     let names: Vec<_> = writers.map(|agent| format!("{} ({})", agent.id, one_line(&agent.label, 40))).collect();
     if !names.is_empty() {
         let effect = "Their further changes are refused, but commands already started go on. /cancel stops them.";

@@ -10,7 +10,7 @@ use reins_core::text::body;
 use reins_core::{Agent, Ending, Harness, History, Refusal, Reply, Result, Seat, Worker, WorkerSpec};
 
 use crate::check::AnswerSchema;
-use crate::kinds::Kind;
+use crate::kinds::Type;
 use crate::run::Controls;
 use crate::{Member, Reason, State, Stop, Swarms, records};
 
@@ -56,7 +56,7 @@ impl Attempts<'_> {
     }
 
     async fn work(&self, member: &mut Member) -> Result<State> {
-        let kind = Kind::named(&member.kind)?;
+        let kind = Type::of(member)?;
         records::announce(self.harness, self.swarm, member)?;
         let tools = kind.tools(self.harness.permissions().is_some());
         let agent = Agent {
@@ -64,17 +64,16 @@ impl Attempts<'_> {
             id: member.agent.clone(),
             kind: member.kind.clone(),
             label: records::label(member),
-            tools: Some(tools.clone()),
+            tools: Some(tools),
         };
         let seat = Seat::new(self.harness, agent);
         let spec = WorkerSpec {
             transcript: transcript(self.harness, member),
             model: member.model.clone(),
-            tools,
-            instructions: kind.instructions(&self.harness.sections(seat.agent())),
-            bare: false,
             fork: member.fork,
+            ..kind.spec(seat.agent(), &self.harness.sections(seat.agent()))
         };
+        let timeout = member.custom.as_ref().and_then(|custom| custom.timeout).or(self.timeout);
         let waiting = seat.wait();
         let (worker, history) = self.harness.host().open(spec, seat.clone()).await?;
         drop(waiting);
@@ -83,7 +82,7 @@ impl Attempts<'_> {
         let ended = tokio::select! { biased;
             () = self.controls.stopping.cancelled() => Ok(self.controls.halt()),
             ended = self.converse(member, &seat, &worker, history) => ended,
-            timed_out = self.deadline(&seat, &worker, &hurried) => Ok(timed_out),
+            timed_out = Self::deadline(timeout, &seat, &worker, &hurried) => Ok(timed_out),
         };
         self.swarms.live().workers.remove(&member.agent);
         member.hurried = hurried.into_inner();
@@ -107,6 +106,7 @@ impl Attempts<'_> {
         worker: &Arc<dyn Worker>,
         history: History,
     ) -> Result<State> {
+        seat.starting(&member.prompt).await;
         if member.earlier_prompts.is_none() {
             member.earlier_prompts = Some(history.prompts);
             records::save(self.harness, self.swarm, [&*member])?;
@@ -152,8 +152,8 @@ impl Attempts<'_> {
         Ok(Some(format!("the check `{check}` {ending}\n{}", outcome.output).trim_end().into()))
     }
 
-    async fn deadline(&self, seat: &Seat, worker: &Arc<dyn Worker>, hurried: &AtomicBool) -> State {
-        let Some(limit) = self.timeout else { return pending().await };
+    async fn deadline(timeout: Option<Duration>, seat: &Seat, worker: &Arc<dyn Worker>, hurried: &AtomicBool) -> State {
+        let Some(limit) = timeout else { return pending().await };
         let warn = async {
             seat.worked_for(limit.saturating_sub(WARNING).max(limit / 2)).await;
             hurried.store(worker.steer(WRAP_UP).await.is_ok(), Ordering::Relaxed);

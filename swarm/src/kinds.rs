@@ -1,6 +1,9 @@
-//! The built-in agent types.
+//! Agent types: the built-in ones, and finding the user's own.
 
-use reins_core::{Error, Result, Section};
+use reins_core::resources::AgentType;
+use reins_core::{Agent, Error, Harness, Result, Section, WorkerSpec};
+
+use crate::Member;
 
 pub(crate) const DEFAULT: &str = "coder";
 const READING: &[&str] = &["read", "grep", "find", "ls"];
@@ -9,7 +12,7 @@ const COMMON: &str = "You are a subagent. Nobody can answer questions, and other
 
 #[derive(Debug)]
 pub(crate) struct Kind {
-    pub(crate) name: &'static str,
+    name: &'static str,
     tools: &'static [&'static str],
     role: &'static str,
 }
@@ -37,26 +40,69 @@ const KINDS: &[Kind] = &[
     },
 ];
 
-impl Kind {
-    pub(crate) fn named(name: &str) -> Result<&'static Self> {
-        KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(name.trim())).ok_or_else(|| {
-            let names: Vec<_> = KINDS.iter().map(|kind| kind.name).collect();
+/// A built-in type, or the user's own.
+pub(crate) enum Type<'a> {
+    BuiltIn(&'static Kind),
+    Custom(&'a AgentType),
+}
+
+/// The user's type of that name, or `None` for a built-in one.
+pub(crate) async fn find_custom(harness: &Harness, name: &str) -> Result<Option<AgentType>> {
+    let types = harness.agent_types();
+    let names = types.map(|types| types.names(harness)).unwrap_or_default();
+    if let Some(types) = types.filter(|_| names.iter().any(|custom| custom.eq_ignore_ascii_case(name))) {
+        return types.find(harness, name, &harness.host().lendable_tools().await?);
+    }
+    Type::built_in(name, &names).map(|_| None)
+}
+
+pub(crate) fn is_read_only(harness: &Harness, name: &str) -> bool {
+    let custom = harness.agent_types().and_then(|types| types.is_read_only(harness, name));
+    custom.unwrap_or_else(|| Type::built_in(name, &[]).is_ok_and(|kind| kind.is_read_only()))
+}
+
+impl<'a> Type<'a> {
+    pub(crate) fn of(member: &'a Member) -> Result<Self> {
+        member.custom.as_ref().map_or_else(|| Self::built_in(&member.kind, &[]), |custom| Ok(Self::Custom(custom)))
+    }
+
+    fn built_in(name: &str, others: &[String]) -> Result<Self> {
+        KINDS.iter().find(|kind| kind.name.eq_ignore_ascii_case(name.trim())).map(Self::BuiltIn).ok_or_else(|| {
+            let names: Vec<_> = KINDS.iter().map(|kind| kind.name).chain(others.iter().map(String::as_str)).collect();
             Error::usage(format!("there is no agent type {name:?}")).help(format!("use one of {}", names.join(", ")))
         })
     }
 
+    /// Whether its shell, if it has one, may only read.
     pub(crate) fn is_read_only(&self) -> bool {
-        !self.tools.contains(&"write")
+        matches!(self, Self::BuiltIn(kind) if !kind.tools.contains(&"write"))
     }
 
     /// It takes the permission chain to hold a shell to reading, so without one a read-only type has no shell.
     pub(crate) fn tools(&self, guarded: bool) -> Vec<String> {
-        let kept = self.tools.iter().filter(|&&tool| tool != "bash" || guarded || !self.is_read_only());
-        kept.map(|&tool| tool.into()).collect()
+        match self {
+            Self::BuiltIn(kind) => {
+                let kept = kind.tools.iter().filter(|&&tool| tool != "bash" || guarded || !self.is_read_only());
+                kept.map(|&tool| tool.into()).collect()
+            }
+            Self::Custom(custom) => custom.tools.clone(),
+        }
     }
 
-    pub(crate) fn instructions(&self, sections: &[Section]) -> String {
+    /// All of a worker's spec that its type decides.
+    pub(crate) fn spec(&self, agent: &Agent, sections: &[Section]) -> WorkerSpec {
+        let (role, system_prompt, skills) = match self {
+            Self::BuiltIn(kind) => (kind.role, None, None),
+            Self::Custom(custom) => ("", custom.system_prompt.clone(), custom.skills.clone()),
+        };
         let sections = sections.iter().map(|Section { name, text }| format!("\n\n<{name}>\n{text}\n</{name}>"));
-        format!("{COMMON} {}{}", self.role, sections.collect::<String>())
+        let instructions = format!("{COMMON} {role}{}", sections.collect::<String>());
+        WorkerSpec {
+            tools: agent.tools.clone().unwrap_or_default(),
+            instructions,
+            system_prompt,
+            skills,
+            ..WorkerSpec::default()
+        }
     }
 }

@@ -7,7 +7,7 @@ use reins_core::{AgentId, Error, Harness, ModelChoice, Result, Usage};
 use serde_json::Value;
 
 use crate::check::{self, AnswerSchema, PLACEHOLDER};
-use crate::kinds::{self, Kind};
+use crate::kinds;
 use crate::routing::Router;
 use crate::settings::{Settings, check_concurrency};
 use crate::{Member, State, Swarm, Tier, records};
@@ -97,8 +97,7 @@ impl Launch {
             filled(&format!("the prompt for {agent}"), prompt)?;
         }
         self.max_concurrency.map(|most| check_concurrency("max_concurrency", most)).transpose()?;
-        self.schema.as_ref().map(AnswerSchema::new).transpose()?;
-        self.kind().map(drop)
+        self.schema.as_ref().map(AnswerSchema::new).transpose().map(drop)
     }
 
     /// Checks everything, and stores the swarm with all its members pending.
@@ -116,7 +115,17 @@ impl Launch {
         settings.timeout()?;
         let router = Router { catalog: &harness.host().catalog().await?, tiers: &settings.models };
         let named = self.model.as_ref().map(|name| router.by_name(name)).transpose()?;
-        let (kind, spend_after) = (self.kind()?.name, harness.bus().head()?);
+        let kind = &self.kind.as_deref().unwrap_or(kinds::DEFAULT).trim().to_lowercase();
+        let (custom, spend_after) = (kinds::find_custom(harness, kind).await?, harness.bus().head()?);
+        // An agent file may name a model that this user lacks. That is said, and the work is routed as usual.
+        let types_model =
+            custom.as_ref().and_then(|custom| custom.model.as_ref()).filter(|_| named.is_none()).and_then(|name| {
+                let unusable = |error: Error| {
+                    Error::config(format!("the agent type {kind}: {}", error.cause))
+                        .help("it runs on the usual model instead")
+                };
+                harness.warn_once(router.by_name(name).map_err(unusable))
+            });
         let member = |item: Option<&String>, prompt: String, model: ModelChoice| {
             let prompt = match &self.schema {
                 Some(schema) => {
@@ -127,7 +136,8 @@ impl Launch {
             Ok::<_, Error>(Member {
                 agent: AgentId(String::new()),
                 item: item.cloned(),
-                kind: kind.into(),
+                kind: kind.clone(),
+                custom: custom.clone(),
                 model,
                 prompt,
                 check: self.check_for(item)?,
@@ -147,14 +157,26 @@ impl Launch {
         let route = |index: usize, prompt: &str| match (self.model_map.get(&index), &named) {
             (Some(name), _) => router.by_name(name),
             (None, Some(model)) => Ok(model.clone()),
-            (None, None) => router.by_tier(self.tier, kind, prompt),
+            (None, None) => {
+                let routed = types_model.clone().map_or_else(|| router.by_tier(self.tier, kind, prompt), Ok)?;
+                Ok(ModelChoice {
+                    thinking: custom.as_ref().and_then(|custom| custom.thinking).or(routed.thinking),
+                    ..routed
+                })
+            }
         };
         let mut members = Vec::new();
         for (agent, prompt) in &self.resumes {
             let earlier = resumable(harness, agent)?;
             router.confirm(&earlier.model)?;
             let next = member(earlier.item.as_ref(), prompt.clone(), earlier.model)?;
-            members.push(Member { agent: earlier.agent, kind: earlier.kind, earlier_prompts: None, ..next });
+            members.push(Member {
+                agent: earlier.agent,
+                kind: earlier.kind,
+                custom: earlier.custom,
+                earlier_prompts: None,
+                ..next
+            });
         }
         match &self.work {
             Work::None => {}
@@ -179,10 +201,6 @@ impl Launch {
             schema: self.schema.clone(),
             members,
         })
-    }
-
-    fn kind(&self) -> Result<&'static Kind> {
-        Kind::named(self.kind.as_deref().unwrap_or(kinds::DEFAULT))
     }
 
     fn check_for(&self, item: Option<&String>) -> Result<Option<String>> {

@@ -94,8 +94,8 @@ impl Module for Swarms {
         })
     }
 
-    fn call_ended(&self, agent: &Agent, call_id: &str, succeeded: bool) {
-        self.live().claims.settle(&agent.id, call_id, succeeded);
+    fn call_ended(&self, seat: &Seat, call_id: &str, succeeded: bool, _output: &str) {
+        self.live().claims.settle(&seat.agent().id, call_id, succeeded);
     }
 
     async fn compose_wake(&self, harness: &Harness, wake: &Wake) -> Result<Delivery> {
@@ -118,8 +118,8 @@ impl Workers for Swarms {
         running
     }
 
-    fn is_read_only(&self, kind: &str) -> bool {
-        kinds::Kind::named(kind).is_ok_and(kinds::Kind::is_read_only)
+    fn is_read_only(&self, harness: &Harness, kind: &str) -> bool {
+        kinds::is_read_only(harness, kind)
     }
 
     fn kind_of(&self, harness: &Harness, agent: &AgentId) -> Option<String> {

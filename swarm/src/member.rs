@@ -8,6 +8,7 @@ use std::path::PathBuf;
 
 use jiff::Timestamp;
 use reins_core::bus::Seq;
+use reins_core::resources::AgentType;
 use reins_core::{AgentId, ModelChoice, Usage};
 use serde::{Deserialize, Serialize};
 
@@ -103,6 +104,8 @@ pub struct Member {
     pub agent: AgentId,
     pub item: Option<String>,
     pub kind: String,
+    /// The user's own type, as it was at launch.
+    pub(crate) custom: Option<AgentType>,
     pub model: ModelChoice,
     pub prompt: String,
     /// A shell command, with the item already in it.

@@ -75,6 +75,7 @@ pub(crate) fn announce(harness: &Harness, swarm: u32, member: &Member) -> Result
             agent,
             state: ended.name().into(),
             reason: ended.stop().map(|stop| stop.reason.to_string()),
+            answer: member.answer.chars().take(2000).collect(),
         },
     };
     harness.bus().publish_with(&fact, |db, _| update(db, harness.session(), swarm, member))

@@ -105,8 +105,15 @@ impl Seat {
         self.harness.modules().iter().fold(text, |text, module| module.review_result(self, call, text))
     }
 
-    pub fn call_ended(&self, call_id: &str, succeeded: bool) {
-        self.harness.modules().iter().for_each(|module| module.call_ended(&self.agent, call_id, succeeded));
+    /// Must be awaited before a worker gets its first prompt.
+    pub async fn starting(&self, prompt: &str) {
+        for module in self.harness.modules() {
+            module.worker_starting(self, prompt).await;
+        }
+    }
+
+    pub fn call_ended(&self, call_id: &str, succeeded: bool, output: &str) {
+        self.harness.modules().iter().for_each(|module| module.call_ended(self, call_id, succeeded, output));
     }
 
     /// For waits that are not the agent's doing: for the limiter, or for the user.

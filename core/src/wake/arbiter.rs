@@ -79,6 +79,10 @@ impl Wakes<'_> {
         if turn.is_empty() || self.desk.borrow().epoch != epoch {
             return true;
         }
+        self.desk.send_if_modified(|desk| {
+            desk.carried = turn.iter().map(|(pending, message)| ((*pending).clone(), message.clone())).collect();
+            false
+        });
         let (sent, messages): (Vec<_>, Vec<_>) = turn.into_iter().unzip();
         match harness
             .warn_once(harness.frontend().wake(sent.iter().map(|pending| pending.id.clone()).collect(), messages).await)

@@ -64,6 +64,7 @@ pub(crate) struct Desk {
     pending: BTreeMap<(String, String), Pending>,
     /// Counts the changes after which held wakes get another look.
     epoch: u64,
+    carried: Vec<(Pending, Message)>,
 }
 
 impl Desk {
@@ -115,6 +116,11 @@ impl Wakes<'_> {
         let mut pending: Vec<_> = self.desk.borrow().pending.values().cloned().collect();
         pending.sort_by_key(|pending| pending.wake.due);
         pending
+    }
+
+    /// The wakes, with their messages, that started the latest automatic run.
+    pub fn carried(&self) -> Vec<(Pending, Message)> {
+        self.desk.borrow().carried.clone()
     }
 
     /// Takes up the wakes that the last owner stored. Returns those that it had in fact delivered.

@@ -87,7 +87,7 @@ async fn a_project_loosens_nothing_until_the_user_trusts_it_and_can_never_grant(
     scene.write(".pi/permissions.json", r#"{"allow": ["bash"]}"#);
     let speak = async |scene: &Scene| {
         scene.fake.record().has_ui = true;
-        scene.harness.receive(Prompt { text: "hello".into(), has_images: false, from_user: true }).await;
+        scene.harness.receive(Prompt::typed("hello")).await;
         scene.fake.record().has_ui = false;
     };
     scene.fake.record().answers.push_back(None);

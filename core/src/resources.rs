@@ -1,0 +1,80 @@
+//! Skills, instruction files and agent types: what a module can add to those that the host finds itself.
+
+use std::path::PathBuf;
+use std::time::Duration;
+
+use serde::{Deserialize, Serialize};
+use ts_rs::TS;
+
+use crate::{Harness, Result, Thinking};
+
+/// What the host has loaded by itself.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, TS)]
+pub struct Known {
+    /// Each skill's name and file.
+    pub skills: Vec<(String, PathBuf)>,
+    /// `None` when the user has turned the loading of instruction files off.
+    pub instruction_files: Option<Vec<PathBuf>>,
+    /// False when the user has turned the discovery of skills off.
+    pub skills_enabled: bool,
+}
+
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, TS)]
+pub struct Resources {
+    /// Each replaces the host's entry for the same file, or else is added.
+    pub skills: Vec<Skill>,
+    /// Each file's path and text, added after the host's own.
+    pub instruction_files: Vec<(PathBuf, String)>,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, TS)]
+pub struct Skill {
+    pub name: String,
+    /// All that the model is told of it in the listing.
+    pub description: String,
+    pub path: PathBuf,
+    /// Left out of the listing.
+    pub hidden: bool,
+}
+
+/// A `subagent_type`. Stored with each member that has it, so a field is never renamed and a new one has a default.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize)]
+#[serde(default)]
+pub struct AgentType {
+    pub name: String,
+    /// The host's names, in full.
+    pub tools: Vec<String>,
+    /// Takes the place of the default one. The host expands `${base_prompt}`, `${agents_md}` and `${skills}`.
+    pub system_prompt: Option<String>,
+    /// The only skills that it is told of. `None` is all.
+    pub skills: Option<Vec<String>>,
+    pub model: Option<String>,
+    pub thinking: Option<Thinking>,
+    pub timeout: Option<Duration>,
+}
+
+/// The types that users define.
+pub trait AgentTypes: Send + Sync {
+    fn names(&self, harness: &Harness) -> Vec<String>;
+
+    /// As it stands now, given the tools that the main session could lend. It outranks a built-in type of that name.
+    fn find(&self, harness: &Harness, name: &str, lendable: &[String]) -> Result<Option<AgentType>>;
+
+    /// Whether agents of the type can change nothing. `None` if there is no such type.
+    fn is_read_only(&self, harness: &Harness, name: &str) -> Option<bool>;
+}
+
+impl Harness {
+    pub fn agent_types(&self) -> Option<&dyn AgentTypes> {
+        self.modules().iter().find_map(|module| module.agent_types())
+    }
+
+    pub fn resources(&self, known: &Known) -> Resources {
+        let mut all = Resources::default();
+        for added in self.modules().iter().filter_map(|module| self.warn_once(module.resources(self, known))) {
+            all.skills.extend(added.skills);
+            all.instruction_files.extend(added.instruction_files);
+        }
+        all
+    }
+}

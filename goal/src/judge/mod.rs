@@ -146,7 +146,8 @@ async fn hear(harness: &Harness, id: &AgentId, choice: &Choice, case: &Case) -> 
     let agent = Agent { id: id.clone(), kind: "judge".into(), label, tools: Some(tools.clone()), read_only: true };
     let transcript = harness.transcripts().join(format!("{id}.jsonl"));
     reins_core::store::create_private_folder(&harness.transcripts())?;
-    let spec = WorkerSpec { transcript, model, tools, instructions: INSTRUCTIONS.into(), fork: false, bare: true };
+    let spec =
+        WorkerSpec { transcript, model, tools, instructions: INSTRUCTIONS.into(), bare: true, ..WorkerSpec::default() };
     let seat = Seat::new(harness, agent);
     let (worker, _) = harness.host().open(spec, seat.clone()).await?;
     let [goal, claim] = [&case.goal, &case.claim].map(|text| body(text, &["goal", "claim"]));

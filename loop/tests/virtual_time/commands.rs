@@ -3,7 +3,7 @@
 use super::*;
 
 fn typed(text: &str) -> Prompt {
-    Prompt { text: text.into(), has_images: false, from_user: true }
+    Prompt::typed(text)
 }
 
 #[tokio::test(start_paused = true)]

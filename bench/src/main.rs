@@ -3,6 +3,7 @@
 //! A benchmark is a file with `Arguments` and `run`, and a line in each of the two lists below.
 
 mod case;
+mod gate;
 mod host;
 mod idle;
 mod limits;
@@ -30,6 +31,8 @@ enum Benchmark {
     Idle(idle::Arguments),
     /// Memory after several swarms in a row in one Pi
     Memory(memory::Arguments),
+    /// What the gate adds to a tool call
+    Gate(gate::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -42,6 +45,7 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Limits(arguments) => limits::run(arguments).await,
         Benchmark::Idle(arguments) => idle::run(arguments).await,
         Benchmark::Memory(arguments) => memory::run(arguments).await,
+        Benchmark::Gate(arguments) => gate::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

@@ -108,6 +108,16 @@ pub fn normalise(path: &Path) -> PathBuf {
 
 /// Replaces a file in one step, keeping its permissions and any link to it.
 pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
+    replace(path, contents, || true).map(drop)
+}
+
+/// As [`write_atomically`], unless someone has saved the file since it held `expected`: then false, with nothing changed.
+pub fn replace_if_unchanged(path: &Path, expected: &[u8], contents: &[u8]) -> Result<bool> {
+    replace(path, contents, || std::fs::read(path).is_ok_and(|now| now == expected))
+}
+
+/// `go_ahead` is asked at the last moment, after the slow part.
+fn replace(path: &Path, contents: &[u8], go_ahead: impl FnOnce() -> bool) -> Result<bool> {
     let real = path.canonicalize().unwrap_or_else(|_| path.into());
     let write = || {
         let folder = real.parent().unwrap_or(&real);
@@ -116,7 +126,7 @@ pub fn write_atomically(path: &Path, contents: &[u8]) -> Result<()> {
         draft.write_all(contents)?;
         real.metadata().map_or(Ok(()), |old| draft.as_file().set_permissions(old.permissions()))?;
         draft.as_file().sync_all()?;
-        draft.persist(&real).map(drop).map_err(|failed| failed.error)
+        if go_ahead() { draft.persist(&real).map(|_| true).map_err(|failed| failed.error) } else { Ok(false) }
     };
     write().map_err(Error::file("write", path))
 }

@@ -53,6 +53,7 @@ pub struct Setup {
     pub reason: StartReason,
     /// The conversation has no message yet.
     pub is_new: bool,
+    pub forked_from: Option<SessionId>,
     pub title: String,
     pub trust: Trust,
     pub main: MainState,
@@ -147,7 +148,7 @@ impl Harness {
             return Err(Error::refused("the session is closing").help("open it again to carry on"));
         }
         if ownership.is_none() {
-            *ownership = SessionLock::try_take(&self.state_dir().join("locks"), self.session())?;
+            *ownership = SessionLock::try_take(&self.state_dir(), self.session())?;
             self.0.owned.store(ownership.is_some(), Ordering::Relaxed);
             self.require_ownership()?;
             let delivered = self.warn_once(self.wakes().recover().await).unwrap_or_default();
@@ -214,7 +215,8 @@ impl Harness {
         });
     }
 
-    pub(crate) fn running_work(&self) -> Vec<String> {
+    /// The labels of the work that runs.
+    pub fn running_work(&self) -> Vec<String> {
         self.0.work.borrow().values().cloned().collect()
     }
 
@@ -299,6 +301,10 @@ impl Harness {
     /// Whether the conversation was empty when this harness started.
     pub fn is_new(&self) -> bool {
         self.0.setup.is_new
+    }
+
+    pub fn forked_from(&self) -> Option<&SessionId> {
+        self.0.setup.forked_from.as_ref()
     }
 
     pub fn main_state(&self) -> MainState {

@@ -39,6 +39,7 @@ pub use error::{Error, ErrorKind, Result};
 pub use event::{Compaction, MainState, Message, Outcome, Prompt, Queued, Section, SessionEvent};
 pub use gate::{Activity, Agent, Failure, FailureKind, Purpose, Refusal, Request, Seat, Waiting};
 pub use harness::{Exit, Harness, Setup, StartReason, Work};
+pub use lock::is_owned;
 pub use model::{Catalog, ModelChoice, ModelId, ModelInfo, Thinking, Usage};
 pub use module::{CommandSpec, Interception, Module, Stage};
 pub use session::{

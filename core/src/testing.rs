@@ -34,6 +34,7 @@ pub struct Record {
     pub interrupts: u32,
     pub emitted: Vec<(String, Value)>,
     pub lendable_tools: Vec<String>,
+    pub forked_from: Option<SessionId>,
     pub quits: u32,
     pub reopenings: u32,
     pub tools_added: Vec<String>,
@@ -90,6 +91,7 @@ impl Fake {
             before.shut_down().await;
         }
         let pointers = self.record().pointers.clone();
+        let forked_from = self.record().forked_from.clone();
         let harness = Harness::start(Setup {
             session: SessionId(session.into()),
             cwd: self.cwd(),
@@ -97,6 +99,7 @@ impl Fake {
             session_file: None,
             reason,
             is_new: reason == StartReason::Opened && pointers.is_empty(),
+            forked_from,
             title: String::new(),
             trust: Trust::Undecided,
             main: MainState::default(),

@@ -63,8 +63,8 @@ impl<'a> Subject<'a> {
             ("grep", _) => (None, vec![file(path, Access::Read, true)]),
             ("write" | "edit", _) => (None, vec![file(path, Access::Write, false)]),
             ("ls" | "find", _) => (None, vec![file(path, Access::Exists, false)]),
-            // These tools have their `output_path` judged as a write of its own.
-            ("agent" | "agent_swarm" | "run_background", _) => (None, Vec::new()),
+            // Our own tools. An `output_path` is judged as a write of its own, and a `plan_file` must be the plan.
+            ("agent" | "agent_swarm" | "run_background" | "exit_plan_mode", _) => (None, Vec::new()),
             _ => (None, named_files(&call.input).map(|word| file(word, Access::Unknown, false)).collect()),
         };
         Self { call, shell, files }

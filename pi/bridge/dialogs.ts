@@ -1,7 +1,7 @@
 // Puts the engine's questions to the user.
 
-import { type ExtensionAPI, type ExtensionContext, getMarkdownTheme } from "@earendil-works/pi-coding-agent";
-import { Markdown } from "@earendil-works/pi-tui";
+import { type ExtensionAPI, type ExtensionContext, highlightCode } from "@earendil-works/pi-coding-agent";
+import { Text } from "@earendil-works/pi-tui";
 import type { Question } from "./wire.ts";
 
 /** A stored format: the type of the session entries that hold a document the user was shown. */
@@ -14,7 +14,11 @@ export class Dialogs {
   constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
     this.#pi = pi;
     this.#ctx = ctx;
-    pi.registerEntryRenderer<string>(DOCUMENT, ({ data }) => new Markdown(data ?? "", 1, 0, getMarkdownTheme()));
+    // As source, since rendering would hide comments from the person who approves them.
+    pi.registerEntryRenderer<string>(
+      DOCUMENT,
+      ({ data }) => new Text(highlightCode(data ?? "", "markdown").join("\n"), 1, 0),
+    );
   }
 
   async ask(question: Question, signal: AbortSignal): Promise<string | null> {
@@ -26,8 +30,10 @@ export class Dialogs {
     if (question.kind === "line") return ui.input(question.title, undefined, { signal });
     if (question.kind === "edit") return ui.editor(question.title, question.text);
     const { title, document, options } = question;
+    if (document === null) return ui.select(title, options, { signal });
+    if (mode !== "tui") return ui.select(`${title}\n\n${document}`, options, { signal });
     // A dialog cannot scroll, but the transcript can.
-    if (document !== null && mode === "tui") this.#pi.appendEntry(DOCUMENT, document);
-    return ui.select(document === null || mode === "tui" ? title : `${title}\n\n${document}`, options, { signal });
+    this.#pi.appendEntry(DOCUMENT, document);
+    return ui.select(`${title}\n(Page Up to read all of it)`, options, { signal });
   }
 }

@@ -47,6 +47,7 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
       session_file: ctx.sessionManager.getSessionFile() ?? null,
       is_new: !ctx.sessionManager.getBranch().some(({ type }) => type === "message"),
       title: pi.getSessionName() ?? "",
+      parent_file: ctx.sessionManager.getHeader()?.parentSession ?? null,
       has_ui: ctx.hasUI,
       trust,
       main: main.state,

@@ -21,6 +21,8 @@ export class MainSession {
   last: { message: AssistantMessage; fault: Fault | null } | undefined;
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
+  readonly #addedTools = new Set<string>();
+  #screenIsGone = false;
   readonly #awaitingReply = new Map<(reply: Reply) => void, NodeJS.Timeout>();
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
@@ -34,7 +36,10 @@ export class MainSession {
       this.#awaitingReply.clear();
     };
     pi.on("agent_settled", reply);
-    pi.on("session_shutdown", reply);
+    pi.on("session_shutdown", ({ reason }) => {
+      this.#screenIsGone = reason === "quit" && ctx.mode === "tui";
+      reply();
+    });
   }
 
   catalog(): Catalog {
@@ -104,7 +109,7 @@ export class MainSession {
   }
 
   notify(level: Level, text: string): void {
-    if (this.#ctx.hasUI) this.#ctx.ui.notify(text, level);
+    if (this.#ctx.hasUI && !this.#screenIsGone) this.#ctx.ui.notify(text, level);
     else process.stderr.write(`${text}\n`);
   }
 
@@ -116,9 +121,12 @@ export class MainSession {
     this.progress.get(key)?.({ content: [{ type: "text", text }], details: undefined });
   }
 
+  /** Pi ignores names that are not registered yet, so those asked for so far are tried again each time. */
   addTools(names: string[]): void {
+    for (const name of names) this.#addedTools.add(name);
     const active = this.#pi.getActiveTools();
-    if (names.some((name) => !active.includes(name))) this.#pi.setActiveTools([...active, ...names]);
+    const missing = [...this.#addedTools].filter((name) => !active.includes(name));
+    if (missing.length > 0) this.#pi.setActiveTools([...active, ...missing]);
   }
 
   addUsage(agent: AgentId, { provider, id }: ModelId, usage: Usage): void {

@@ -22,6 +22,7 @@ export function registerOffers(
   if (registered.has(pi)) return;
   registered.add(pi);
   for (const tool of hello.tools) registerTool(pi, engine, main, tool);
+  main.addTools([]);
   for (const command of hello.commands) registerCommand(pi, engine, main, workers, command);
 }
 

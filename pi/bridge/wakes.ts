@@ -1,5 +1,6 @@
 // Starts the turns that the engine's arbiter orders, but only while Pi is idle and the user has nothing on the way.
 
+import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type MainSession, START_LIMIT_MS } from "./main-session.ts";
@@ -81,7 +82,10 @@ export class Wakes {
         (entry) => (entry.type === "custom_message" && (entry.details as Details | undefined)?.wakes) || [],
       ),
     );
-    return ids.filter((id) => recorded.has(id));
+    // Another process may have written the file since this one read it.
+    const file = this.#ctx.sessionManager.getSessionFile();
+    const onDisk = file && existsSync(file) ? readFileSync(file) : undefined;
+    return ids.filter((id) => recorded.has(id) || onDisk?.includes(JSON.stringify(id)));
   }
 
   async compact(customInstructions: string): Promise<boolean> {

@@ -178,7 +178,11 @@ export type Start = {
 /**
  * Identifies the bridge's source, which must be this engine's own.
  */
-bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, session_file: string | null, reason: StartReason, is_new: boolean, title: string, has_ui: boolean, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
+bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: string, session_file: string | null,
+/**
+ * The file of the session that this one was forked from.
+ */
+parent_file: string | null, reason: StartReason, is_new: boolean, title: string, has_ui: boolean, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
 
 export type StartReason = "opened" | "restarted";
 

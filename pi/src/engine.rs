@@ -22,7 +22,7 @@ use crate::host::{PiHost, Seats};
 use crate::link::Link;
 use crate::session::{Audience, PiFrontend};
 use crate::wire::{Frame, Hello, MAX_FRAME_BYTES, Report, RunEnding, RunSetup, Start};
-use crate::{bridge, failure, program, trust};
+use crate::{bridge, failure, paths, program, trust};
 
 /// Takes the messages meant for the user.
 pub type Notices = Arc<dyn Fn(Level, &str) + Send + Sync>;
@@ -253,6 +253,7 @@ impl Server {
         let harness = Harness::start(Setup {
             trust: trust::of(&start.trust, &start.agent_dir, &start.cwd),
             session_file: start.session_file,
+            forked_from: start.parent_file.as_deref().and_then(paths::session_in),
             is_new: start.is_new,
             title: start.title,
             main: start.main,

@@ -1,11 +1,13 @@
 //! Where Pi and reins keep things, and how Pi's tools read a path.
 
 use std::env;
+use std::fs::File;
+use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
 use reins_core::files::normalise;
-use reins_core::{Error, Result};
+use reins_core::{Error, Result, SessionId};
 
 /// Linux gives up on a chain of links at this length.
 const MAX_LINKS: u32 = 40;
@@ -32,6 +34,12 @@ pub fn data_dir() -> Result<PathBuf> {
         Some(folder) => Ok(folder.into()),
         None => Ok(etcetera::choose_base_strategy().map_err(no_home)?.data_dir().join("reins")),
     }
+}
+
+/// The id in the header of one of Pi's session files.
+pub(crate) fn session_in(file: &Path) -> Option<SessionId> {
+    let header = BufReader::new(File::open(file).ok()?).lines().next()?.ok()?;
+    Some(SessionId(serde_json::from_str::<serde_json::Value>(&header).ok()?["id"].as_str()?.into()))
 }
 
 fn expand(path: &str) -> PathBuf {

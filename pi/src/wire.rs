@@ -136,6 +136,8 @@ pub struct Start {
     pub cwd: PathBuf,
     pub agent_dir: PathBuf,
     pub session_file: Option<PathBuf>,
+    /// The file of the session that this one was forked from.
+    pub parent_file: Option<PathBuf>,
     pub reason: StartReason,
     pub is_new: bool,
     pub title: String,

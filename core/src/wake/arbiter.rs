@@ -50,7 +50,10 @@ pub(crate) async fn arbitrate(harness: Harness) {
             }
         }
     };
-    harness.closing().run_until_cancelled(rounds).await;
+    tokio::select! { biased;
+        () = harness.closing().cancelled() => {}
+        () = rounds => {}
+    }
 }
 
 impl Wakes<'_> {

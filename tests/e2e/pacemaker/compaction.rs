@@ -2,20 +2,6 @@
 
 use super::*;
 
-fn is_summary(request: &Request) -> bool {
-    request.tools().is_empty()
-}
-
-async fn compactable(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> World {
-    let world = World::new(script).await;
-    world.settings(json!({ "compaction": { "keepRecentTokens": 1 }, "retry": { "enabled": false } }));
-    world
-}
-
-fn restatements(request: &Request) -> usize {
-    request.prompts().concat().matches("<loop_prompt>\ncheck the build\n").count()
-}
-
 #[tokio::test]
 async fn a_full_context_is_compacted_once_for_each_wake_with_one_follow_up() {
     let world = compactable(agreeable).await;

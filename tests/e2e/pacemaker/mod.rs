@@ -1,6 +1,7 @@
 //! The loop on real Pi.
 
 mod compaction;
+mod goals;
 mod spending;
 mod waking;
 
@@ -53,6 +54,20 @@ fn is_wake(request: &Request) -> bool {
 
 fn wakes(world: &World) -> Vec<String> {
     world.requests().iter().filter(|request| is_wake(request)).map(|request| request.latest()).collect()
+}
+
+fn is_summary(request: &Request) -> bool {
+    request.tools().is_empty()
+}
+
+async fn compactable(script: impl Fn(&Request) -> Reply + Send + Sync + 'static) -> World {
+    let world = World::new(script).await;
+    world.settings(json!({ "compaction": { "keepRecentTokens": 1 }, "retry": { "enabled": false } }));
+    world
+}
+
+fn restatements(request: &Request) -> usize {
+    request.prompts().concat().matches("<loop_prompt>\ncheck the build\n").count()
 }
 
 fn agreeable(_: &Request) -> Reply {

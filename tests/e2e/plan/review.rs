@@ -15,6 +15,8 @@ async fn under_review(world: &World, last: Value) -> (Rpc, String, Value) {
 #[tokio::test]
 async fn the_model_enters_plans_and_carries_out_the_chosen_option_in_one_run() {
     let world = World::new(obedient).await;
+    // The review is the only thing that it asks.
+    world.config("[permission]\nmode = \"manual\"\n");
     let mut pi = world.rpc().await;
     let options = json!([{ "label": "Fast (Recommended)", "description": "one pass" }, { "label": "Safe", "description": "two" }]);
     let exit = json!(["exit_plan_mode", { "options": options, "plan_file": "PLAN" }]);
@@ -143,4 +145,21 @@ async fn turning_plan_mode_on_in_mid_run_tells_the_model_and_binds_its_next_call
     assert!(!world.exists("work.txt"));
     assert_has(&world.requests()[1].latest(), &["Plan mode is on", &plan]);
     assert!(world.requests()[1].tools().contains(&"exit_plan_mode"));
+}
+
+#[tokio::test]
+async fn a_goal_waits_out_plan_mode_and_cannot_enter_it_itself() {
+    let world = World::new(|request| match request.ends_with_tool_result() {
+        false => Reply::call("enter_plan_mode", json!({})),
+        true => Reply::call("goal_wait", json!({ "reason": "nothing to do" })),
+    })
+    .await;
+    let modules = pi_reins::Modules::default().all();
+    let mut pi = world.embed(reins_pi::Options { modules, ..Default::default() }).await;
+    turn_on(&mut pi).await;
+    pi.say("/goal tidy the parser").await;
+    until("the goal to be held", || pi.harness().wakes().pending().iter().any(|pending| pending.held)).await;
+    assert!(world.requests().is_empty());
+    pi.say("/plan off").await;
+    assert_has(&pi.tool_result("enter_plan_mode").await.text, &["nobody may be there to review"]);
 }

@@ -21,7 +21,7 @@ pub(crate) struct Live {
     pub(crate) composed: Poke,
     /// Loaded for a loop with a cost budget.
     pub(crate) prices: Option<Catalog>,
-    /// Why no more requests may be sent in this run.
+    /// Why runs that nobody typed may send no more requests.
     pub(crate) overspent: Option<String>,
     pub(crate) ended_by_budget: bool,
     /// Calls off the timer of a time budget when dropped.
@@ -84,7 +84,7 @@ impl Pacemaker {
         live.meter.stopped_by_user = true;
         live.switch_to(harness, Some(it))?;
         live.context.begin_iteration();
-        live.ended_by_budget = false;
+        (live.overspent, live.ended_by_budget) = (None, false);
         self.follow(&mut live, harness)
     }
 

@@ -89,11 +89,9 @@ impl Module for Pacemaker {
     }
 
     fn observe(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {
+        self.lift_refusal(harness, event);
         let mut live = self.live();
         live.context.observe(event);
-        if let SessionEvent::Settled { .. } = event {
-            live.overspent = None;
-        }
         match event {
             SessionEvent::Settled { .. } | SessionEvent::CompactionEnded { .. } if live.active().is_some() => {
                 live.run_meter(harness, true)?;

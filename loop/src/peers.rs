@@ -4,10 +4,14 @@ use reins_core::services::GoalStanding;
 use reins_core::{Harness, Result};
 use serde_json::Value;
 
-use crate::tick::Situation;
+use crate::tick::{Situation, is_active};
 
-pub(crate) fn own_goal(harness: &Harness) -> Option<GoalStanding> {
+fn own_goal(harness: &Harness) -> Option<GoalStanding> {
     harness.goals()?.standing(harness)
+}
+
+pub(crate) fn own_goal_is_active(harness: &Harness) -> bool {
+    own_goal(harness).as_ref().is_some_and(is_active)
 }
 
 pub(crate) async fn situation(harness: &Harness) -> Result<Situation> {

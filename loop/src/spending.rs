@@ -1,17 +1,17 @@
 //! Holds a loop, with all its workers, to its budget.
 
 use reins_core::budget::Limit;
-use reins_core::{Error, Harness, ModelId, Result};
+use reins_core::{Error, Harness, ModelId, Result, SessionEvent};
 
-use crate::Pacemaker;
 use crate::driver::Live;
 use crate::state::{Event, Stop};
 use crate::tick::Decision;
+use crate::{Pacemaker, peers};
 
 impl Pacemaker {
     /// Ends the loop if its budget is spent, and says whether that was so. A run that the user typed is left alone.
     pub(crate) fn enforce_budget(&self, harness: &Harness) -> Result<bool> {
-        let mut live = self.live();
+        let live = self.live();
         let Some(it) = live.active().filter(|it| !it.budget.is_empty() && harness.require_ownership().is_ok()).cloned()
         else {
             return Ok(false);
@@ -19,9 +19,10 @@ impl Pacemaker {
         let Some(limit) = it.budget.reached(&live.used(harness)?) else { return Ok(false) };
         let (amount, main) = (limit.show(it.budget.get(limit).unwrap_or_default()), harness.main_state());
         let why = format!("the loop reached its budget of {amount}");
-        live.overspent = (main.running && main.automatic).then(|| why.clone());
-        live.ended_by_budget = true;
         drop(live);
+        let would_go_on = (main.running && main.automatic) || peers::own_goal_is_active(harness);
+        self.live().overspent = would_go_on.then(|| why.clone());
+        self.live().ended_by_budget = true;
         if let Some(workers) = harness.workers().filter(|_| main.automatic) {
             workers.abort_all(&why);
         }
@@ -32,11 +33,24 @@ impl Pacemaker {
     pub(crate) fn admit(&self, harness: &Harness, model: &ModelId) -> Result<()> {
         self.enforce_budget(harness)?;
         let live = self.live();
-        if let Some(why) = &live.overspent {
-            return Err(Error::refused(why).help("start another loop to carry on"));
+        match (&live.overspent, live.active().zip(live.prices.as_ref())) {
+            _ if !harness.main_state().automatic => Ok(()),
+            (Some(why), _) => Err(Error::refused(why).help("start another loop to carry on")),
+            (None, priced) => priced.map_or(Ok(()), |(it, prices)| it.budget.check_price(prices, model)),
         }
-        let priced = live.active().zip(live.prices.as_ref()).filter(|_| harness.main_state().automatic);
-        priced.map_or(Ok(()), |(it, prices)| it.budget.check_price(prices, model))
+    }
+
+    /// The refusal outlasts its run while a goal would start another. Being refused pauses the goal.
+    pub(crate) fn lift_refusal(&self, harness: &Harness, event: &SessionEvent) {
+        if self.live().overspent.is_none() {
+            return;
+        }
+        let is_over = match event {
+            SessionEvent::Settled { .. } => !peers::own_goal_is_active(harness),
+            SessionEvent::Commanded => !harness.main_state().running,
+            _ => false,
+        };
+        self.live().overspent.take_if(|_| is_over);
     }
 
     /// Prices can change, and the user can switch models, so this is done before each wake.
@@ -60,7 +74,8 @@ impl Pacemaker {
         tokio::spawn(called_off.run_until_cancelled_owned(async move {
             harness.clock().sleep_until(deadline).await;
             harness.warn_once(pacemaker.enforce_budget(&harness));
-            if pacemaker.live().overspent.is_some() {
+            let main = harness.main_state();
+            if main.running && main.automatic && pacemaker.live().overspent.is_some() {
                 harness.frontend().interrupt();
             }
         }));

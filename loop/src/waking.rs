@@ -59,14 +59,13 @@ impl Pacemaker {
         };
         let poke = self.live().composed;
         self.advance(harness, &it, Event::Delivered { iteration: it.count + 1, poke })?;
-        let goals = harness.goals().filter(|_| peers::own_goal(harness).is_some_and(|goal| tick::is_active(&goal)));
+        let goals = harness.goals().filter(|_| peers::own_goal_is_active(harness));
         goals.map_or(Ok(()), |goals| goals.rouse(harness))
     }
 }
 
 /// Not when another run will bring the restatement to the model: a tick that is due, or our own goal's next turn.
 fn needs_follow_up(harness: &Harness, it: &Loop, situation: &Situation) -> bool {
-    let is_left_to_goal = peers::own_goal(harness).is_some_and(|goal| tick::is_active(&goal))
-        || it.goal(situation).is_some_and(|goal| goal.waiting);
+    let is_left_to_goal = peers::own_goal_is_active(harness) || it.goal(situation).is_some_and(|goal| goal.waiting);
     !situation.planning && !is_left_to_goal && it.next().is_some_and(|next| next > situation.now)
 }

@@ -170,8 +170,7 @@ impl Module for Plans {
     }
 
     fn open(&self, harness: &Harness) -> Result<()> {
-        // A session in which nothing has happened is a new one.
-        if !self.restore(harness)? && Settings::of(harness).default && harness.bus().head()? == 0 {
+        if !self.restore(harness)? && harness.is_new() && Settings::of(harness).default {
             self.advance(harness, Event::Enter(PlanFile::fresh(harness)))?;
         }
         Ok(())

@@ -223,19 +223,6 @@ async fn a_fork_keeps_one_copy_of_the_plan_however_often_it_returns_to_it() {
 }
 
 #[tokio::test]
-async fn the_default_applies_to_new_sessions_only() {
-    let fake = Fake::new();
-    let old = Rig::open(&fake, "old", Mode::Manual).await;
-    old.harness.ledger().record(&AgentId::main(), &Fake::model(), Usage::default(), true).unwrap();
-    fs::write(fake.agent_dir().join("reins.toml"), "[plan]\ndefault = true").unwrap();
-    assert_eq!(Rig::open(&fake, "old", Mode::Manual).await.writable(), None);
-    let new = Rig::open(&fake, "new", Mode::Manual).await;
-    assert!(new.writable().is_some());
-    new.plan("off").await;
-    assert_eq!(Rig::open(&fake, "new", Mode::Manual).await.writable(), None);
-}
-
-#[tokio::test]
 async fn a_worker_cannot_use_the_plan_tools() {
     let (rig, _) = Rig::drafted(Mode::Auto).await;
     let worker = Seat::new(&rig.harness, Agent { id: AgentId("agent-1".into()), ..Agent::main() });

@@ -88,3 +88,9 @@ async fn other_messages_are_delivered_whole() {
     rig.write("pi-loop.json", r#"{"inlineInvocation": false}"#);
     assert_eq!((rig.harness.receive(inline).await, rig.footer()), (Interception::Continue, String::new()));
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_largest_values_overflow_nothing() {
+    let rig = Rig::looping("--max 4294967295 --for 30000y 24d go").await.reopen("one", MINUTE).await;
+    assert_has(&rig.run("status").await, &["The loop is active", "0/4294967295", "Expires: 9999-"]);
+}

@@ -83,3 +83,19 @@ async fn a_continuation_and_a_tick_that_wait_for_a_compaction_share_one_run_and_
     assert_eq!((turns.len(), restatements(&turns[1])), (2, 1));
     assert_has(&turns[1].prompts().concat(), &["get CI green", "a token budget of 900000"]);
 }
+
+#[tokio::test]
+async fn a_goal_does_not_spend_on_past_the_loops_budget() {
+    let world = World::new(|request| if request.messages().len() == 2 { wait() } else { agreeable(request) }).await;
+    let mut pi = world.embed(options()).await;
+    pi.say("/goal get CI green").await;
+    settle(&mut pi).await;
+    pi.say("/loop --turns 1 15m").await;
+    skip(&pi, 15);
+    pi.notice("it reached its budget of 1 turn").await;
+    let state = || pi.harness().goals().unwrap().standing(pi.harness()).unwrap().state;
+    until("the goal to be paused", || state() == "paused").await;
+    assert_eq!(world.requests().len(), 2);
+    pi.say("/goal resume").await;
+    world.wait_for_requests(3, |_| true).await;
+}

@@ -92,3 +92,20 @@ async fn the_mode_and_the_plan_return_after_each_of_five_compactions() {
     }
     assert_planning(&world, &mut pi, &plan).await;
 }
+
+#[tokio::test]
+async fn the_default_applies_to_new_sessions_only_and_off_stays_off() {
+    let world = World::new(obedient).await;
+    let mut pi = world.rpc().await;
+    pi.prompt("hello").await;
+    world.config("[plan]\ndefault = true\n");
+    pi.reload().await;
+    assert_open(&mut pi).await;
+    pi.command(json!({ "type": "new_session" })).await;
+    pi.prompt("hello").await;
+    assert_planning(&world, &mut pi, &plan_path(&world.requests().pop().unwrap()).unwrap()).await;
+    pi.command(json!({ "type": "new_session" })).await;
+    pi.say("/plan off").await;
+    pi.reload().await;
+    assert_open(&mut pi).await;
+}

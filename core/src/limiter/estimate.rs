@@ -45,7 +45,10 @@ impl Estimate {
         }
     }
 
-    pub(super) fn try_succeeded(&mut self) {
-        self.patience /= 2;
+    /// A try of which any part was refused has failed.
+    pub(super) fn try_succeeded(&mut self, began: Uptime) {
+        if began >= self.next_try {
+            self.patience /= 2;
+        }
     }
 }

@@ -20,6 +20,8 @@ use crate::clock::Uptime;
 
 /// A second, and a little for requests that reach the provider later than they left.
 const PERIOD: Duration = Duration::from_millis(1020);
+/// And a little less for counting what was accepted, so that the count is never more than a second really held.
+const SURE_PERIOD: Duration = Duration::from_millis(980);
 /// How far back "lately" goes.
 const MEMORY: Duration = Duration::from_millis(2100);
 /// Estimates this stale are dropped.
@@ -112,7 +114,9 @@ impl Queue {
         }
         match outcome {
             Outcome::Refused { retry_after } => return self.refused(flight, retry_after, now),
-            Outcome::Answered => flight.trying.into_iter().for_each(|limit| self.estimate(limit).try_succeeded()),
+            Outcome::Answered => {
+                flight.trying.into_iter().for_each(|limit| self.estimate(limit).try_succeeded(flight.start))
+            }
             Outcome::Other => {}
         }
         self.landed.push_back((flight.start, now));
@@ -192,7 +196,7 @@ impl Queue {
         let spans =
             || self.landed.iter().copied().chain(self.flying.values().map(|flight| (flight.start, Uptime::MAX)));
         let recent = self.starts().filter(|&start| start + MEMORY >= now);
-        (most_overlapping(spans()), most_overlapping(recent.map(|start| (start, start + PERIOD))))
+        (most_overlapping(spans()), most_overlapping(recent.map(|start| (start, start + SURE_PERIOD))))
     }
 
     /// While the last period holds as many starts as the estimate allows: when it no longer will.

@@ -3,6 +3,7 @@
 //! `/goal` pursues one objective turn after turn, and `/goals` works through an approved file on a schedule. They
 //! share one judge. From Rust, give [`Terms`] to [`Goals::start`], await [`Harness::quiet`], and read [`Goals::report`].
 
+mod file;
 mod folder;
 mod judge;
 mod meter;
@@ -16,11 +17,12 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use reins_core::budget::Used;
 use reins_core::services::{self, Departure, GoalStanding};
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     Agent, CommandSpec, Error, Harness, Invocation, ModelId, Module, Purpose, Result, Seat, Section, SessionEvent,
-    StartReason, ToolOutput, ToolSpec,
+    StartReason, ToolCall, ToolOutput, ToolSpec, Verdict,
 };
 use tokio_util::sync::DropGuard;
 
@@ -40,6 +42,7 @@ type Follower = Box<dyn Fn(&SessionEvent) + Send + Sync>;
 #[derive(Clone, Default)]
 pub struct Goals {
     pursuit: pursuit::Pursuit,
+    file: file::GoalsFile,
     follower: Arc<OnceLock<Follower>>,
 }
 
@@ -63,11 +66,17 @@ impl Goals {
         self.follower.get_or_init(|| Box::new(follower));
     }
 
+    /// The two workflows never run together. Nothing is paused until the user has seen the card and gone on.
     async fn make_way_for_goal(&self, harness: &Harness, departure: Option<Departure>) -> Result<()> {
-        if let Some(departure) = departure {
-            user::see_off(harness, departure).await?;
-        }
-        Ok(())
+        let in_the_way = self.file.is_going().then_some(("the goals file", "/goals pause"));
+        user::clear_the_way(harness, in_the_way, departure).await?;
+        in_the_way.map_or(Ok(()), |_| self.file.pause(harness, "a goal was started"))
+    }
+
+    async fn make_way_for_file(&self, harness: &Harness, departure: Option<Departure>) -> Result<()> {
+        let in_the_way = self.pursuit.is_going().then_some(("the goal", "/goal pause"));
+        user::clear_the_way(harness, in_the_way, departure).await?;
+        in_the_way.map_or(Ok(()), |_| self.pursuit.pause(harness, "a goals file was started"))
     }
 }
 
@@ -78,34 +87,55 @@ impl Module for Goals {
     }
 
     fn more_tables(&self) -> &'static [&'static str] {
-        &["goals"]
+        &[file::TOPIC]
     }
 
     fn tools(&self) -> Vec<ToolSpec> {
-        pursuit::tools::specs()
+        [pursuit::tools::specs(), file::tools::specs()].concat()
     }
 
     fn commands(&self) -> Vec<CommandSpec> {
-        vec![pursuit::commands::spec()]
+        vec![pursuit::commands::spec(), file::commands::spec()]
     }
 
     fn open(&self, harness: &Harness) -> Result<()> {
-        self.pursuit.open(harness)
+        self.pursuit.open(harness).and(self.file.open(harness))
     }
 
     async fn recover(&self, harness: &Harness, reason: StartReason) -> Result<()> {
-        self.pursuit.recover(harness, reason).await
+        self.pursuit.recover(harness, reason).await.and(self.file.recover(harness, reason).await)
     }
 
     async fn run_tool(&self, harness: &Harness, invocation: Invocation) -> Result<ToolOutput> {
         let interrupted = invocation.interrupted.clone();
-        let run = pursuit::tools::run(self, harness, invocation);
+        let run = async {
+            if file::tools::NAMES.contains(&invocation.call.tool.as_str()) {
+                file::tools::run(self, harness, invocation).await
+            } else {
+                pursuit::tools::run(self, harness, invocation).await
+            }
+        };
         let ran = harness.closing().run_until_cancelled(interrupted.run_until_cancelled(run)).await;
         ran.flatten().unwrap_or_else(|| Err(Error::refused("interrupted, so nothing was changed")))
     }
 
-    async fn run_command(&self, harness: &Harness, _name: &str, arguments: &str) -> Result<()> {
-        pursuit::commands::run(self, harness, arguments).await
+    async fn run_command(&self, harness: &Harness, name: &str, arguments: &str) -> Result<()> {
+        match name {
+            file::TOPIC => file::commands::run(self, harness, arguments).await,
+            _ => pursuit::commands::run(self, harness, arguments).await,
+        }
+    }
+
+    async fn check_call(&self, seat: &Seat, call: &ToolCall) -> Result<Verdict> {
+        self.file.check_call(seat, call)
+    }
+
+    fn review_result(&self, seat: &Seat, call: &ToolCall, text: String) -> String {
+        self.file.review_result(seat, call, text)
+    }
+
+    fn call_ended(&self, agent: &Agent, call_id: &str, _succeeded: bool) {
+        self.file.call_ended(agent, call_id);
     }
 
     fn check_request(&self, seat: &Seat, model: &ModelId, purpose: Purpose) -> Result<()> {
@@ -113,14 +143,15 @@ impl Module for Goals {
         if seat.harness().require_ownership().is_err() {
             return Ok(());
         }
-        self.pursuit.check_request(seat, model, purpose)
+        self.pursuit.check_request(seat, model, purpose)?;
+        self.file.check_request(seat, model)
     }
 
     fn observe(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {
         if harness.require_ownership().is_err() {
             return Ok(());
         }
-        let observed = self.pursuit.observe(harness, event);
+        let observed = self.pursuit.observe(harness, event).and(self.file.observe(harness, event));
         self.follower.get().inspect(|follower| follower(event));
         observed
     }
@@ -130,27 +161,28 @@ impl Module for Goals {
     }
 
     async fn restate(&self, harness: &Harness) -> Result<Option<String>> {
-        Ok(self.pursuit.restatement(harness))
+        let parts = [self.pursuit.restatement(harness), harness.warn_once(self.file.restatement(harness)).flatten()];
+        Ok(parts.into_iter().flatten().reduce(|goal, file| format!("{goal}\n\n{file}")))
     }
 
-    async fn compose_wake(&self, harness: &Harness, _wake: &Wake) -> Result<Delivery> {
-        Ok(self.pursuit.compose_wake(harness))
+    async fn compose_wake(&self, harness: &Harness, wake: &Wake) -> Result<Delivery> {
+        if wake.key == file::TOPIC { self.file.compose_wake(harness) } else { Ok(self.pursuit.compose_wake(harness)) }
     }
 
-    fn wake_delivered(&self, harness: &Harness, _wake: &Wake) -> Result<()> {
-        self.pursuit.wake_delivered(harness)
+    fn wake_delivered(&self, harness: &Harness, wake: &Wake) -> Result<()> {
+        if wake.key == file::TOPIC { self.file.wake_delivered(harness) } else { self.pursuit.wake_delivered(harness) }
     }
 
     fn status(&self, harness: &Harness) -> Vec<String> {
-        self.pursuit.status(harness)
+        [self.pursuit.status(harness), self.file.status(harness)].concat()
     }
 
     fn exit_code(&self, _harness: &Harness) -> Option<u8> {
-        self.pursuit.exit_code()
+        self.file.exit_code().or(self.pursuit.exit_code())
     }
 
     fn close(&self, harness: &Harness) -> Result<()> {
-        self.pursuit.close(harness)
+        self.pursuit.close(harness).and(self.file.close(harness))
     }
 
     fn goals(&self) -> Option<&dyn services::Goals> {
@@ -165,6 +197,29 @@ impl services::Goals for Goals {
 
     fn rouse(&self, harness: &Harness) -> Result<()> {
         self.pursuit.rouse(harness)
+    }
+}
+
+#[derive(schemars::JsonSchema)]
+struct NoInput {}
+
+/// A result that ends the run.
+fn last_word(text: String) -> ToolOutput {
+    ToolOutput { ends_run: true, ..text.into() }
+}
+
+/// The usage that `agent` is held to. The last turn's calls, and so its subagents and the judge, run to their end.
+fn as_it_binds(used: Used, agent: &Agent) -> Used {
+    Used { turns: if agent.id.is_main() { used.turns } else { 0 }, ..used }
+}
+
+/// Makes `wanted` our one pending wake under `key`.
+fn align_wake(harness: &Harness, key: &str, wanted: Option<Wake>) -> Result<()> {
+    let wakes = harness.wakes();
+    match wanted {
+        Some(wake) if wakes.pending().iter().any(|other| other.module == NAME && other.wake == wake) => Ok(()),
+        Some(wake) => wakes.request(NAME, wake),
+        None => wakes.cancel(NAME, key),
     }
 }
 

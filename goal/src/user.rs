@@ -30,8 +30,20 @@ pub(crate) async fn agrees(harness: &Harness, question: &str, yes: &str) -> Resu
     }
 }
 
-/// Shows the limits in force, and settles how calls will be approved while they are away.
-pub(crate) async fn see_off(harness: &Harness, departure: Departure) -> Result<()> {
+/// Asks to pause the workflow that is `in_the_way`, given with the command that does so. Then shows the limits in
+/// force, and settles how calls will be approved while the user is away.
+pub(crate) async fn clear_the_way(
+    harness: &Harness,
+    in_the_way: Option<(&str, &str)>,
+    departure: Option<Departure>,
+) -> Result<()> {
+    if let Some((other, command)) = in_the_way
+        && !agrees(harness, &format!("This cannot run beside {other}. Pause that?"), "Pause it").await?
+    {
+        return Err(Error::refused(format!("nothing was started, because {other} is running"))
+            .help(format!("{command} stops it")));
+    }
+    let Some(departure) = departure else { return Ok(()) };
     match harness.permissions() {
         Some(permissions) if !permissions.before_leaving(harness, departure.clone()).await? => Err(not_started()),
         Some(_) => Ok(()),

@@ -13,6 +13,8 @@ use serde_json::Value;
 use crate::settings::FileSettings;
 use crate::{folder, fresh_id};
 
+/// How many claims in a row may be turned back before the agent is stopped.
+pub(crate) const MOST_REJECTIONS: u32 = 5;
 const TOOLS: [&str; 4] = ["read", "grep", "find", "ls"];
 const TIME_LIMIT: Duration = Duration::from_mins(10);
 const CHOICE_KEY: &str = "goals.judge";

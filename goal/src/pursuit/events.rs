@@ -1,10 +1,10 @@
 //! What the session's events, requests and wakes mean for the goal.
 
 use jiff::Timestamp;
-use reins_core::budget::{Limit, Used};
+use reins_core::budget::Limit;
 use reins_core::wake::Delivery;
 use reins_core::{
-    Error, Harness, Message, ModelId, Outcome, Purpose, Result, Seat, SessionEvent, StartReason, ToolCall,
+    Agent, Error, Harness, Message, ModelId, Outcome, Purpose, Result, Seat, SessionEvent, StartReason, ToolCall,
 };
 
 use super::agenda::Agenda;
@@ -154,11 +154,11 @@ impl Live {
         goal.enforce_budget(*goal.used());
     }
 
-    fn admit(&mut self, is_main: bool, model: &ModelId, purpose: Purpose) -> Result<()> {
+    fn admit(&mut self, agent: &Agent, model: &ModelId, purpose: Purpose) -> Result<()> {
         let Some(goal) = &mut self.agenda.goal else { return Ok(()) };
+        let is_main = agent.id.is_main();
         let is_turn = is_main && purpose == Purpose::Turn;
-        // The last turn's calls, and so its subagents and the judge, run to their end.
-        let used = Used { turns: if is_main { goal.used().turns } else { 0 }, ..*goal.used() };
+        let used = crate::as_it_binds(*goal.used(), agent);
         if !goal.tally.dormant && goal.enforce_budget(used) {
             self.run.cut_short = true;
         }
@@ -240,7 +240,7 @@ impl Pursuit {
     pub fn check_request(&self, seat: &Seat, model: &ModelId, purpose: Purpose) -> Result<()> {
         let is_main = seat.agent().id.is_main();
         self.update(seat.harness(), |live, _| {
-            let admitted = live.admit(is_main, model, purpose);
+            let admitted = live.admit(seat.agent(), model, purpose);
             if is_main && purpose == Purpose::Turn {
                 live.run.refusal = admitted.as_ref().err().map(Error::to_string);
             }

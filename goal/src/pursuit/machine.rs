@@ -9,10 +9,10 @@ use reins_core::{Error, Failure, FailureKind, Result};
 
 use super::goal::{Actor, Goal, State, Wait, WaitCause, WrapUp};
 use super::progress::{Pace, Progress, hash};
+use crate::judge::MOST_REJECTIONS;
 
 pub(super) const STRIKES: u32 = 3;
 const STRIKE_WAITS: [Duration; 2] = [Duration::from_mins(1), Duration::from_mins(10)];
-const MOST_REJECTIONS: u32 = 5;
 const QUOTA_RETRY: Duration = Duration::from_mins(15);
 /// A provider that says "try again at once", for ever, must not be asked at once.
 const SOONEST_QUOTA_RETRY: Duration = Duration::from_mins(1);

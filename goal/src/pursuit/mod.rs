@@ -29,7 +29,7 @@ use self::goal::{Goal, State};
 pub use self::report::Report;
 use crate::NAME;
 
-pub(crate) const WAKE: &str = "continue";
+const WAKE: &str = "continue";
 
 /// Clones share everything.
 #[derive(Clone, Default)]
@@ -138,12 +138,7 @@ impl Live {
             };
             harness.restrict(NAME, self.restricting.then_some(restriction));
         }
-        let wakes = harness.wakes();
-        match goal.and_then(wording::wake) {
-            Some(wake) if wakes.pending().iter().any(|other| other.module == NAME && other.wake == wake) => Ok(()),
-            Some(wake) => wakes.request(NAME, wake),
-            None => wakes.cancel(NAME, WAKE),
-        }
+        crate::align_wake(harness, WAKE, goal.and_then(wording::wake))
     }
 
     fn tell_model(&mut self, harness: &Harness) {

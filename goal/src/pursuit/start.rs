@@ -25,7 +25,7 @@ pub(super) fn departure(harness: &Harness, goal: &Goal) -> Result<Departure> {
     let timeout = short_time(harness.config().get::<GoalSettings>()?.check_timeout.0);
     let judge = criterion.as_ref().map(|_| judge::choice(harness)).transpose()?;
     let limits = [
-        Some(format!("Budget: {}", if budget.is_empty() { "none".into() } else { budget.to_string() })),
+        Some(format!("Budget: {budget}")),
         check.as_ref().map(|check| format!("Check: {} (within {timeout})", one_line(check, 200))),
         criterion
             .as_ref()

@@ -16,7 +16,7 @@ use super::timers::run_within;
 use super::{Pursuit, Report, commands, start, wording};
 use crate::settings::GoalSettings;
 use crate::user::{self, given};
-use crate::{Goals, fresh_id};
+use crate::{Goals, NoInput, fresh_id, last_word};
 
 const CREATE: &str = "create_goal";
 pub(super) const GET: &str = "get_goal";
@@ -49,9 +49,6 @@ struct LimitsInput {
     wall_clock_budget_ms: Option<u64>,
     cost_usd: Option<f64>,
 }
-
-#[derive(JsonSchema)]
-pub(crate) struct NoInput {}
 
 #[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
@@ -125,10 +122,6 @@ pub(crate) async fn run(goals: &Goals, harness: &Harness, mut invocation: Invoca
         WAIT => wait(pursuit, harness, &invocation.call.id, invocation.input()?).await,
         _ => Ok(current.map_or("There is no goal.".into(), |goal| json!(Report::of(&goal)).to_string()).into()),
     }
-}
-
-fn last_word(text: String) -> ToolOutput {
-    ToolOutput { ends_run: true, ..text.into() }
 }
 
 /// The terms of the user's goal change only on the user's word.

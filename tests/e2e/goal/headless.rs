@@ -96,5 +96,5 @@ async fn bad_input_is_refused_with_the_right_form_and_nothing_is_sent() {
 async fn with_default_settings_the_user_is_warned_that_calls_will_be_refused() {
     let world = World::new(in_order([claim(), Reply::text("Done.")])).await;
     world.config("[permission]");
-    assert_has(&world.run(&["goal", "go on"]).await.exits(0).stderr, &["Budget: none", "manual", "refuse"]);
+    assert_has(&world.run(&["goal", "go on"]).await.exits(0).stderr, &["no budget", "manual", "refuse"]);
 }

@@ -4,6 +4,7 @@
 
 mod case;
 mod gate;
+mod goal;
 mod host;
 mod idle;
 mod limits;
@@ -33,6 +34,8 @@ enum Benchmark {
     Memory(memory::Arguments),
     /// What the gate adds to a tool call
     Gate(gate::Arguments),
+    /// Time from one run of a goal to the next, and the engine's memory, over thousands of turns
+    Goal(goal::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -46,6 +49,7 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Idle(arguments) => idle::run(arguments).await,
         Benchmark::Memory(arguments) => memory::run(arguments).await,
         Benchmark::Gate(arguments) => gate::run(arguments).await,
+        Benchmark::Goal(arguments) => goal::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

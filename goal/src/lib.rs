@@ -134,8 +134,8 @@ impl Module for Goals {
         self.file.review_result(seat, call, text)
     }
 
-    fn call_ended(&self, agent: &Agent, call_id: &str, _succeeded: bool) {
-        self.file.call_ended(agent, call_id);
+    fn call_ended(&self, seat: &Seat, call_id: &str, _succeeded: bool, _output: &str) {
+        self.file.call_ended(seat.agent(), call_id);
     }
 
     fn check_request(&self, seat: &Seat, model: &ModelId, purpose: Purpose) -> Result<()> {

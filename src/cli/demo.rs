@@ -16,7 +16,12 @@ use tokio::process::Command;
 
 use super::{own_program, print};
 
-const TASK: &str = "The tests fail. Fix every script in lib/ with a swarm.";
+const GOAL: &str = "/goal --check 'sh test.sh' --turns 20 --cost 1 Make every test pass";
+const RUNNER: &str = r#"for test in tests/*.sh; do
+  said=$(sh "$test") || { echo "FAIL $test: $said"; failed=1; }
+done
+exit ${failed:-0}
+"#;
 const LATENCY: Duration = Duration::from_millis(200);
 const PROVIDER_LIMIT: usize = 4;
 
@@ -62,17 +67,12 @@ pub async fn run() -> Result<ExitCode> {
         "This is real Pi, with real tools, in a scratch repository. The model is a built-in script, not an AI;\n\
          it serves {PROVIDER_LIMIT} requests at once and does not say so. Its prices are made up.\n"
     ))?;
-    print(&format!("Before: {} of {} tests pass.\n\nYou: {TASK}", passing(&repository).await, SCRIPTS.len()))?;
+    print(&format!("Before: {} of {} tests pass.\n\nYou: {GOAL}\n", passing(&repository).await, SCRIPTS.len()))?;
 
-    let arguments = ["--mode", "json", "--no-session", TASK].map(Into::into);
+    let arguments = ["--mode", "json", "--no-session", GOAL].map(Into::into);
     let mut pi = Command::from(pi.with_bridge(&bridge::unpack(&agent_dir, Some(&own_program()?))?, &arguments));
-    pi.current_dir(&repository).env("PI_CODING_AGENT_DIR", &agent_dir).env("PI_OFFLINE", "1");
-    let mut pi = pi.stdin(Stdio::null()).stdout(Stdio::piped()).kill_on_drop(true).spawn().map_err(failed)?;
-    let mut events = BufReader::new(pi.stdout.take().expect("stdout is piped")).lines();
-    while let Some(line) = events.next_line().await.map_err(failed)? {
-        narrate(&serde_json::from_str(&line).unwrap_or_default())?;
-    }
-    pi.wait().await.map_err(failed)?;
+    pi.current_dir(&repository).env("PI_CODING_AGENT_DIR", &agent_dir).env("PI_OFFLINE", "1").env("REINS_MODE", "auto");
+    let is_complete = watch(pi).await?;
 
     let (passed, log) = (passing(&repository).await, server.log());
     let refused = log.iter().filter(|exchange| exchange.reply.is_none()).count();
@@ -82,7 +82,22 @@ pub async fn run() -> Result<ExitCode> {
         SCRIPTS.len(),
         log.len()
     ))?;
-    Ok(if passed == SCRIPTS.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+    Ok(if is_complete && passed == SCRIPTS.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
+}
+
+/// Tells what Pi does until it exits, and whether that was with success.
+async fn watch(mut pi: Command) -> Result<bool> {
+    pi.stdin(Stdio::null()).stdout(Stdio::piped()).stderr(Stdio::piped()).kill_on_drop(true);
+    let mut pi = pi.spawn().map_err(failed)?;
+    let mut events = BufReader::new(pi.stdout.take().expect("stdout is piped")).lines();
+    let mut notices = BufReader::new(pi.stderr.take().expect("stderr is piped")).lines();
+    loop {
+        tokio::select! { biased;
+            Ok(Some(event)) = events.next_line() => narrate(&serde_json::from_str(&event).unwrap_or_default())?,
+            Ok(Some(notice)) = notices.next_line() => print(&format!("reins | {}", for_terminal(&notice)))?,
+            else => return Ok(pi.wait().await.map_err(failed)?.success()),
+        }
+    }
 }
 
 fn failed(error: io::Error) -> Error {
@@ -100,6 +115,7 @@ async fn create(repository: &Path) -> io::Result<()> {
         );
         fs::write(repository.join(format!("tests/{name}.sh")), test)?;
     }
+    fs::write(repository.join("test.sh"), RUNNER)?;
     match shell("git init -q && git add .", repository).await? {
         (true, _) => Ok(()),
         (false, complaint) => Err(io::Error::other(complaint)),
@@ -118,53 +134,71 @@ async fn passing(repository: &Path) -> usize {
     futures::future::join_all(tests).await.iter().filter(|test| matches!(test, Ok((true, _)))).count()
 }
 
-/// Plays the parent and every worker.
+/// Plays the main agent and every worker.
 fn model(request: &Request) -> Reply {
-    let (prompts, results) = (request.prompts(), request.tool_results());
-    let Some(script) = SCRIPTS.iter().find(|script| prompts[0].contains(&format!("lib/{}.sh", script.name))) else {
-        return match results.first() {
-            Some(report) => Reply::text(format!(
-                "{} scripts are fixed, each confirmed by its test.",
-                report.matches("state=\"done\"").count()
-            )),
-            None => Reply::call(
-                "agent_swarm",
-                json!({
-                    "description": "fix the scripts",
-                    "prompt_template": "Fix lib/{{item}}.sh so that tests/{{item}}.sh passes.",
-                    "items": SCRIPTS.map(|script| script.name),
-                    "check": "sh tests/{{item}}.sh",
-                }),
-            ),
-        };
-    };
-    let path = format!("lib/{}.sh", script.name);
-    let reply = match results.len() {
-        0 => Reply::call("read", json!({ "path": path })),
-        // One worker claims success too early, and its check sends it back.
-        1 if script.name == "stem" && prompts.len() == 1 => Reply::text("It looks right to me."),
+    let prompt = &request.prompts()[0];
+    match SCRIPTS.iter().find(|script| prompt.contains(&script.path())) {
+        Some(script) => worker(request, script).after(LATENCY),
+        None => main_agent(request),
+    }
+}
+
+/// It overlooks the last script, and says that it is done.
+fn main_agent(request: &Request) -> Reply {
+    let [noticed @ .., overlooked] = &SCRIPTS;
+    let claim = |reason| Reply::call("update_goal", json!({ "status": "complete", "reason": reason }));
+    match request.tool_results().len() {
+        0 => Reply::call("bash", json!({ "command": "sh test.sh | head -5" })),
         1 => Reply::call(
-            "edit",
-            json!({ "path": path, "edits": [{ "oldText": script.broken, "newText": script.fixed }] }),
+            "agent_swarm",
+            json!({
+                "description": "fix the scripts",
+                "prompt_template": "Fix lib/{{item}}.sh so that tests/{{item}}.sh passes.",
+                "items": noticed.iter().map(|script| script.name).collect::<Vec<_>>(),
+                "check": "sh tests/{{item}}.sh",
+            }),
         ),
-        _ if prompts.len() > 1 => {
-            Reply::text(format!("I was wrong, as the check showed. {path} now does `{}`.", script.fixed))
-        }
-        _ => Reply::text(format!("{path} did `{}`. It now does `{}`.", script.broken, script.fixed)),
-    };
-    reply.after(LATENCY)
+        2 if request.ends_with_tool_result() => Reply::text("All the tests pass now."),
+        2 => claim("the swarm fixed everything"),
+        3 => overlooked.fix(),
+        4 => claim("I had missed lib/length.sh, and have fixed it"),
+        _ => Reply::text("All six scripts are fixed. The check found one that I had missed."),
+    }
+}
+
+fn worker(request: &Request, script: &Script) -> Reply {
+    match request.tool_results().len() {
+        0 => Reply::call("read", json!({ "path": script.path() })),
+        1 => script.fix(),
+        _ => Reply::text(format!("It did `{}`. It now does `{}`.", script.broken, script.fixed)),
+    }
+}
+
+impl Script {
+    fn path(&self) -> String {
+        format!("lib/{}.sh", self.name)
+    }
+
+    fn fix(&self) -> Reply {
+        Reply::call(
+            "edit",
+            json!({ "path": self.path(), "edits": [{ "oldText": self.broken, "newText": self.fixed }] }),
+        )
+    }
 }
 
 fn narrate(event: &Value) -> Result<()> {
-    let text = |part: &str| event[part]["content"][0]["text"].as_str().map(for_terminal);
-    let line = match event["type"].as_str() {
-        Some("tool_execution_start") => Some(format!("\nThe model calls agent_swarm: {}\n", event["args"])),
-        Some("tool_execution_update") => text("partialResult").map(|progress| format!("  {progress}")),
-        Some("tool_execution_end") => text("result").map(|report| format!("\nThe parent gets:\n{report}")),
-        Some("message_end") if event["message"]["role"] == "assistant" => {
-            text("message").map(|said| format!("\nThe model: {said}"))
+    let text = |part: &str| event[part]["content"][0]["text"].as_str().or(event[part]["content"].as_str());
+    let indented = |text: &str| format!("    {}", text.trim().replace('\n', "\n    "));
+    let line = match (event["type"].as_str(), event["message"]["role"].as_str()) {
+        (Some("tool_execution_start"), _) => {
+            Some(format!("\nThe model calls {}: {}", event["toolName"].as_str().unwrap_or_default(), event["args"]))
         }
+        (Some("tool_execution_update"), _) if event["toolName"] == "agent_swarm" => text("partialResult").map(indented),
+        (Some("tool_execution_end"), _) => text("result").map(indented),
+        (Some("message_end"), Some("assistant")) => text("message").map(|said| format!("\nThe model: {said}")),
+        (Some("message_end"), Some("custom")) => text("message").map(|said| format!("\n{said}")),
         _ => None,
     };
-    line.map_or(Ok(()), |line| print(&line))
+    line.map_or(Ok(()), |line| print(&for_terminal(&line)))
 }

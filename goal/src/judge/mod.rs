@@ -153,7 +153,9 @@ async fn hear(harness: &Harness, id: &AgentId, choice: &Choice, case: &Case) -> 
     let seat = Seat::new(harness, agent);
     let (worker, _) = harness.host().open(spec, seat.clone()).await?;
     let [goal, claim] = [&case.goal, &case.claim].map(|text| body(text, &["goal", "claim"]));
-    let reply = worker.prompt(&format!("<goal>\n{goal}\n</goal>\n<claim>\n{claim}\n</claim>")).await?;
+    let prompt = format!("<goal>\n{goal}\n</goal>\n<claim>\n{claim}\n</claim>");
+    seat.starting(&prompt).await;
+    let reply = worker.prompt(&prompt).await?;
     harness.warn_once(worker.close().await);
     match (reply.ending, seat.take_refusal()) {
         (Ending::Finished, _) => Ok(reply.text),

@@ -34,7 +34,7 @@ impl Workers for Crew {
         Vec::new()
     }
 
-    fn is_read_only(&self, _: &str) -> bool {
+    fn is_read_only(&self, _: &Harness, _: &str) -> bool {
         false
     }
 
@@ -123,10 +123,10 @@ impl Rig {
         self.report().budgets[budget]["used"].as_u64().unwrap()
     }
 
-    /// The next wake's text, and the seconds until it came. `None` if a week goes by without one.
+    /// The next wake's text, and the seconds until it came. `None` if 12 hours go by without one.
     pub async fn next_wake(&self) -> Option<(u64, String)> {
         let began = tokio::time::Instant::now();
-        let messages = tokio::time::timeout(HOUR * 24 * 7, self.fake.next_turn()).await.ok()?;
+        let messages = tokio::time::timeout(HOUR * 12, self.fake.next_turn()).await.ok()?;
         // The arbiter finishes the delivery.
         tokio::task::yield_now().await;
         let seconds = began.elapsed().as_secs_f64().round() as u64;
@@ -149,7 +149,7 @@ impl Rig {
     }
 
     pub async fn user_types(&self, text: &str) {
-        self.harness.receive(Prompt { text: text.into(), has_images: false, from_user: true }).await;
+        self.harness.receive(Prompt::typed(text)).await;
         if !self.harness.main_state().running {
             self.harness.observe(&SessionEvent::RunStarted { automatic: false });
         }

@@ -36,6 +36,8 @@ const NAME: &str = "goal";
 /// How often a running clock is stored and shown.
 const TICK: Duration = Duration::from_mins(1);
 
+const LONGEST_DELAY: Duration = Duration::from_hours(365 * 24);
+
 type Follower = Box<dyn Fn(&SessionEvent) + Send + Sync>;
 
 /// The goal module. Clones share everything.

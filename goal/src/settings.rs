@@ -7,6 +7,7 @@ use reins_core::config::Table;
 use reins_core::{Error, Result};
 use serde::Deserialize;
 
+use crate::LONGEST_DELAY;
 use crate::judge::Choice;
 
 #[derive(Debug, Deserialize)]
@@ -54,9 +55,10 @@ impl TryFrom<String> for Span {
     type Error = Error;
 
     fn try_from(typed: String) -> Result<Self> {
-        let milliseconds = Limit::Time.parse(&typed).map_err(|_| {
-            Error::usage(format!("{typed:?} is not a length of time")).help("give it a unit, such as 30m or 2h")
-        })?;
-        Ok(Self(Duration::from_millis(milliseconds as u64)))
+        let time = Limit::Time.parse(&typed).ok().map(|milliseconds| Duration::from_millis(milliseconds as u64));
+        time.filter(|time| (Duration::from_secs(1)..=LONGEST_DELAY).contains(time)).map(Self).ok_or_else(|| {
+            Error::usage(format!("{typed:?} is not a length of time from a second to a year"))
+                .help("give it a unit, such as 30m or 2h")
+        })
     }
 }

@@ -6,7 +6,7 @@ use std::sync::Arc;
 use reins_core::budget::{Budget, Limit};
 use reins_core::text::{for_terminal, one_line};
 use reins_core::{Error, Harness, Result, SessionEvent, ToolCall};
-use reins_goal::{Goals, Report, Terms};
+use reins_goal::{EXIT_LIMITED, Goals, Report, Terms};
 use serde_json::{Value, json};
 
 use super::headless::{Common, EXIT_INTERRUPTED, on_signal};
@@ -63,7 +63,13 @@ async fn pursue(arguments: &Arguments, terms: Terms, goals: &Goals, harness: &Ha
     match (&arguments.resume, goals.report(harness)) {
         (None, _) => goals.start(harness, terms).await?,
         (Some(_), Some(report)) if report.status == "complete" => {}
-        (Some(_), Some(_)) => goals.resume(harness, terms.budget).await?,
+        (Some(_), Some(report)) => match goals.resume(harness, terms.budget).await {
+            Err(error) if report.status == "budget_limited" => {
+                eprintln!("error: {error}");
+                return Ok(ExitCode::from(EXIT_LIMITED));
+            }
+            resumed => resumed?,
+        },
         (Some(session), None) => return Err(no_goal_in(session)),
     }
     let resume = format!("reins goal --resume {}", harness.session());

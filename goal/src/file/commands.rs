@@ -1,8 +1,6 @@
 //! `/goals`.
 
-use std::time::Duration;
-
-use reins_core::budget::{Budget, Flags, short_time};
+use reins_core::budget::{Budget, Flags};
 use reins_core::{CommandSpec, Error, Harness, Level, Result};
 
 use super::review::{Decision, review};
@@ -15,7 +13,6 @@ use crate::{Goals, folder, time_of_day};
 
 const SUBCOMMANDS: [&str; 10] =
     ["new", "review", "status", "every", "pause", "resume", "clear", "judge", "judge on", "judge off"];
-const SHORTEST_INTERVAL: Duration = Duration::from_secs(1);
 
 pub(crate) fn spec() -> CommandSpec {
     CommandSpec::new(TOPIC, "Draft a file of goals, then work through it on hourly wakes", &SUBCOMMANDS)
@@ -147,10 +144,6 @@ impl GoalsFile {
 
     fn set_interval(&self, harness: &Harness, typed: &str) -> Result<()> {
         let Span(interval) = typed.to_owned().try_into()?;
-        if interval < SHORTEST_INTERVAL {
-            return Err(Error::usage(format!("{} is too short an interval", short_time(interval)))
-                .help("give one such as 30m or 2h"));
-        }
         self.update(harness, |live| {
             live.attachment()?.interval = Some(interval);
             if live.is_working() {

@@ -2,7 +2,7 @@
 
 use std::path::Path;
 
-use reins_core::files::write_atomically;
+use reins_core::files::replace_if_unchanged;
 use reins_core::{Error, Result, text};
 
 use super::document::{Document, with_line_feeds};
@@ -36,11 +36,6 @@ pub(super) fn edit(path: &Path, mut change: impl FnMut(&Document) -> Result<Stri
         }
     }
     Err(Error::refused(format!("{} keeps changing, so it was left as it is", path.display())).help("try again"))
-}
-
-fn replace_if_unchanged(path: &Path, expected: &[u8], contents: &[u8]) -> Result<bool> {
-    let is_unchanged = std::fs::read(path).map_err(Error::file("read", path))? == expected;
-    if is_unchanged { write_atomically(path, contents).map(|()| true) } else { Ok(false) }
 }
 
 /// Quoted, so that nothing in the message reads as a heading or a goal.

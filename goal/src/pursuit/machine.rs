@@ -9,6 +9,7 @@ use reins_core::{Error, Failure, FailureKind, Result};
 
 use super::goal::{Actor, Goal, State, Wait, WaitCause, WrapUp};
 use super::progress::{Pace, Progress, hash};
+use crate::LONGEST_DELAY;
 use crate::judge::MOST_REJECTIONS;
 
 pub(super) const STRIKES: u32 = 3;
@@ -18,7 +19,7 @@ const QUOTA_RETRY: Duration = Duration::from_mins(15);
 const SOONEST_QUOTA_RETRY: Duration = Duration::from_mins(1);
 
 fn after(now: Timestamp, delay: Duration) -> Timestamp {
-    now.saturating_add(delay).unwrap_or(Timestamp::MAX)
+    now.saturating_add(delay.min(LONGEST_DELAY)).unwrap_or(Timestamp::MAX)
 }
 
 impl Goal {

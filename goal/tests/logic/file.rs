@@ -259,6 +259,7 @@ async fn bad_input_is_refused_with_the_right_form() {
         ("new --turn 5 go", "--turns 40"),
         ("every 5", "30m"),
         ("every 5ms", "30m"),
+        ("every 9000y", "30m"),
         ("every 1 huor", "30m"),
         ("judge maybe", "<provider/model>"),
         ("judge no/such", "not available"),

@@ -25,6 +25,13 @@ async fn a_wait_outlasts_a_restart() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn the_longest_wait_that_a_model_can_ask_for_is_stored() {
+    let rig = Rig::pursuing("fix it").await;
+    rig.calls("goal_wait", json!({ "reason": "for ever", "resume_after_ms": i64::MAX })).await;
+    assert!(rig.reopen(StartReason::Restarted).await.report().resumes_at.is_some());
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_reopened_goal_waits_for_a_word_with_its_clock_stopped() {
     for word in ["message", "resume", "tick"] {
         let rig = Rig::pursuing("fix it").await.reopen(StartReason::Opened).await;

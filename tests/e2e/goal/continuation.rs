@@ -32,7 +32,7 @@ fn long_step() -> Reply {
 }
 
 #[tokio::test]
-async fn after_a_normal_end() {
+async fn one_continuation_follows_a_normal_end() {
     let world = World::new(then_done(&[Reply::text("A start.")])).await;
     let mut pi = world.rpc().await;
     pi.say("/goal fix it").await;
@@ -41,7 +41,7 @@ async fn after_a_normal_end() {
 }
 
 #[tokio::test]
-async fn after_a_retry() {
+async fn one_continuation_follows_a_retry() {
     let world = World::new(then_done(&[Reply::error(500, "Internal server error"), Reply::text("A start.")])).await;
     world.settings(json!({ "retry": { "baseDelayMs": 1, "provider": { "maxRetries": 0 } } }));
     let mut pi = world.rpc().await;
@@ -52,7 +52,7 @@ async fn after_a_retry() {
 }
 
 #[tokio::test]
-async fn after_a_manual_compaction() {
+async fn one_continuation_follows_a_manual_compaction() {
     let world = World::new(then_done(&[long_step(), bash("ls"), held()])).await;
     world.settings(json!({ "compaction": { "keepRecentTokens": 1 } }));
     let mut pi = world.rpc().await;
@@ -63,7 +63,7 @@ async fn after_a_manual_compaction() {
 }
 
 #[tokio::test]
-async fn after_an_automatic_compaction() {
+async fn one_continuation_follows_an_automatic_compaction() {
     let world = World::new(then_done(&[long_step(), Reply::text("word ".repeat(20_000).replace(' ', "-"))])).await;
     world.settings(json!({ "compaction": { "keepRecentTokens": 1, "reserveTokens": 980_000 } }));
     let mut pi = world.rpc().await;
@@ -73,7 +73,7 @@ async fn after_an_automatic_compaction() {
 }
 
 #[tokio::test]
-async fn after_a_reload() {
+async fn one_continuation_follows_a_reload() {
     let latch = Latch::default();
     let world = World::new(then_done(&[Reply::text("A start.").once(&latch)])).await;
     let mut pi = world.rpc().await;
@@ -85,7 +85,7 @@ async fn after_a_reload() {
 }
 
 #[tokio::test]
-async fn after_the_engine_is_killed() {
+async fn one_continuation_follows_a_killed_engine() {
     let latch = Latch::default();
     let world = World::new(then_done(&[Reply::text("A start.").once(&latch)])).await;
     let mut pi = world.rpc().await;

@@ -57,7 +57,7 @@ async fn a_spent_budget_allows_one_reply_with_no_tools_and_must_be_raised_to_res
     assert!(world.exists("two") && !world.exists("late"));
 
     let session = result["session"].as_str().unwrap();
-    assert_has(&world.run(&["goal", "--resume", session]).await.exits(1).stderr, &["raise it first", "--turns"]);
+    assert_has(&world.run(&["goal", "--resume", session]).await.exits(3).stderr, &["raise it first", "--turns"]);
     let ran = world.run(&["goal", "--resume", session, "--turns", "10"]).await.exits(0);
     assert_has(&ran.stdout, &["Done.", "complete", "5 turns of 10 turns"]);
     assert_has(&world.run(&["goal", "--resume", session]).await.exits(0).stdout, &["complete"]);

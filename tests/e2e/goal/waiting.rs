@@ -39,12 +39,12 @@ async fn a_model_that_only_says_it_is_waiting_makes_fewer_than_20_requests_in_8_
 }
 
 #[tokio::test]
-async fn so_does_one_that_polls_inside_one_run() {
+async fn a_model_that_polls_inside_one_run_makes_fewer_than_20_requests_in_8_hours() {
     assert_eq!(requests_until_paused(bash("echo still running at $(date +%s%N)")).await, 17);
 }
 
 #[tokio::test]
-async fn and_a_provider_that_is_down() {
+async fn a_provider_that_is_down_gets_fewer_than_20_requests_in_8_hours() {
     assert_eq!(requests_until_paused(Reply::error(503, "Service unavailable")).await, 14);
 }
 

@@ -61,3 +61,19 @@ async fn the_users_own_compaction_is_followed_up_except_in_plan_mode() {
     let follow_ups = world.requests().into_iter().filter(|request| request.latest().contains("not a new iteration"));
     assert_eq!(follow_ups.filter(|request| !is_summary(request)).count(), 1);
 }
+
+#[tokio::test]
+async fn pis_own_compaction_after_every_run_does_not_set_off_an_endless_round_of_follow_ups() {
+    let world = World::new(agreeable).await;
+    world.settings(json!({ "compaction": { "keepRecentTokens": 1, "reserveTokens": 999_900 } }));
+    let mut pi = world.embed(options()).await;
+    pi.say("/loop --compact-at off 5m check the build").await;
+    for _ in 0..2 {
+        skip(&pi, 5);
+        pi.settled().await;
+        settle(&mut pi).await;
+    }
+    let turns: Vec<_> = world.requests().into_iter().filter(|request| !is_summary(request)).collect();
+    assert_eq!(turns.iter().map(|request| is_wake(request)).collect::<Vec<_>>(), [true, false, true, false]);
+    assert!(turns[1..].iter().all(|request| restatements(request) == 1));
+}

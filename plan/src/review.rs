@@ -68,7 +68,6 @@ fn document(plan: &str, options: &[Approach]) -> String {
     if options.is_empty() {
         return plan.into();
     }
-    let lines: String =
-        options.iter().map(|option| format!("\n- **{}** {}", option.label, option.description)).collect();
+    let lines: String = options.iter().map(|option| format!("\n- {}: {}", option.label, option.description)).collect();
     format!("{plan}\n\n---\n\nChoosing one of these approves the plan with it:\n{lines}")
 }

@@ -46,11 +46,11 @@ pub struct Compaction {
 #[derive(Clone, Debug, PartialEq, Eq)]
 pub enum Outcome {
     Completed,
-    /// By Esc, or by [`Frontend::interrupt`](crate::Frontend::interrupt).
+    /// By the user.
     Aborted,
     /// Cut short so that the user could compact the conversation.
     Preempted,
-    /// A module refused its request.
+    /// A module refused its request, or [interrupted](crate::Frontend::interrupt) it.
     Refused,
     /// The conversation no longer fits, and compaction did not cure that.
     Overflowed(String),

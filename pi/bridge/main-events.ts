@@ -32,17 +32,18 @@ export function forwardEvents(
   wakes: Wakes,
   workers: Workers,
 ): void {
-  pi.on("input", async ({ text, images, source, streamingBehavior }) => {
+  pi.on("input", async ({ text, images, source, streamingBehavior }, ctx) => {
     const prompt = {
       text,
       has_images: (images?.length ?? 0) > 0,
       from_user: source !== "extension",
       queued: streamingBehavior ?? null,
     };
-    wakes.userSpoke();
+    wakes.userSpoke(true);
     // If there is no engine, the request that follows is refused with the reason.
     const outcome = await engine.call({ op: "receive", prompt }).catch(() => undefined);
-    wakes.userSpoke();
+    wakes.userSpoke(outcome?.action !== "handled");
+    if (outcome?.action === "handled" && !ctx.hasUI) await awaitQuiet(engine);
     return outcome;
   });
   pi.on("before_agent_start", async ({ messageType, systemPromptOptions }) => {
@@ -50,6 +51,7 @@ export function forwardEvents(
     const automatic = messageType === "custom";
     Object.assign(main.state, { running: true, automatic });
     main.last = undefined;
+    main.interrupted = false;
     workers.inherit(systemPromptOptions, true);
     const [setup] = await Promise.all([
       engine.callAcrossRestarts({ op: "begin_run", automatic }),
@@ -84,7 +86,7 @@ export function forwardEvents(
     main.state.running = false;
     const percent = ctx.getContextUsage()?.percent ?? null;
     settled = {
-      ending: aborted ? { kind: "aborted" } : endingOf(main, ctx),
+      ending: aborted ? { kind: main.interrupted ? "interrupted" : "aborted" } : endingOf(main, ctx),
       context_used: percent === null ? null : percent / 100,
     };
     if (aborted && ctx.hasUI) return void setImmediate(endRun);

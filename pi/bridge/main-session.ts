@@ -19,6 +19,8 @@ export class MainSession {
   readonly state: MainState = { running: false, automatic: false, compacting: false };
   /** The latest response of this run, and what was wrong with it. */
   last: { message: AssistantMessage; fault: Fault | null } | undefined;
+  /** The engine, not the user, has aborted this run. */
+  interrupted = false;
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
   readonly #addedTools = new Set<string>();
@@ -72,6 +74,7 @@ export class MainSession {
   }
 
   interrupt(): void {
+    this.interrupted = true;
     this.#ctx.abort();
   }
 

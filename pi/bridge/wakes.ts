@@ -49,8 +49,8 @@ export class Wakes {
     });
   }
 
-  userSpoke(): void {
-    if (this.#ctx.isIdle()) this.#userSpokeAt = performance.now();
+  userSpoke(startsRun: boolean): void {
+    this.#userSpokeAt = startsRun && this.#ctx.isIdle() ? performance.now() : -Infinity;
   }
 
   async wake(ids: string[], messages: Message[]): Promise<boolean> {

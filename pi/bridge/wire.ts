@@ -152,7 +152,7 @@ skills: Array<Skill>,
  */
 instruction_files: Array<[string, string]>, };
 
-export type RunEnding = { "kind": "completed" } | { "kind": "aborted" } | { "kind": "preempted" } | { "kind": "failed", fault: Fault, overflow: boolean, };
+export type RunEnding = { "kind": "completed" } | { "kind": "aborted" } | { "kind": "interrupted" } | { "kind": "preempted" } | { "kind": "failed", fault: Fault, overflow: boolean, };
 
 export type RunSetup = { sections: Array<Section>, context: Message | null, };
 

@@ -37,6 +37,9 @@ export class Workers {
   }
 
   open(order: Open, link: Link): Promise<History> {
+    // A worker never has a tool that Pi was started without.
+    const registered = new Set(this.#pi.getAllTools().map(({ name }) => name));
+    order.spec.tools = order.spec.tools.filter((name) => registered.has(name));
     const worker = new Worker();
     if (this.#open.size === 0) keepYoungHeapSmall(true);
     this.#open.set(order.agent, worker);

@@ -240,6 +240,7 @@ impl Server {
             RunEnding::Completed => Outcome::Completed,
             RunEnding::Aborted if refused => Outcome::Refused,
             RunEnding::Aborted => Outcome::Aborted,
+            RunEnding::Interrupted => Outcome::Refused,
             RunEnding::Preempted => Outcome::Preempted,
             RunEnding::Failed { fault, overflow: true } => Outcome::Overflowed(fault.message),
             RunEnding::Failed { fault, .. } => Outcome::Failed(failure::classify(fault, self.options.clock.now())),

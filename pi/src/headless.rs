@@ -5,7 +5,7 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use reins_core::text::for_terminal;
-use reins_core::{Error, Harness, Result};
+use reins_core::{Error, Exit, Harness, Result};
 use tokio::net::UnixListener;
 use tokio::process::{Child, Command};
 
@@ -65,7 +65,7 @@ impl Headless {
 
     /// Parks what still runs, and waits for Pi to exit.
     pub async fn stop(mut self) {
-        self.harness.shut_down().await;
+        self.harness.close(Exit::Quit).await;
         if tokio::time::timeout(EXIT_LIMIT, self.process.wait()).await.is_err() {
             let _ = self.process.kill().await;
         }

@@ -161,6 +161,7 @@ pub struct PiTrust {
 pub enum RunEnding {
     Completed,
     Aborted,
+    Interrupted,
     Preempted,
     Failed { fault: Fault, overflow: bool },
 }

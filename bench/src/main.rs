@@ -13,6 +13,7 @@ mod program;
 mod rig;
 mod swarm;
 mod table;
+mod task;
 mod trial;
 mod workload;
 
@@ -36,6 +37,8 @@ enum Benchmark {
     Gate(gate::Arguments),
     /// Time from one run of a goal to the next, and the engine's memory, over thousands of turns
     Goal(goal::Arguments),
+    /// Time to page the end of a large log, and to list many past tasks
+    Task(task::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -50,6 +53,7 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Memory(arguments) => memory::run(arguments).await,
         Benchmark::Gate(arguments) => gate::run(arguments).await,
         Benchmark::Goal(arguments) => goal::run(arguments).await,
+        Benchmark::Task(arguments) => task::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

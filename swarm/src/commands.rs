@@ -57,11 +57,14 @@ pub(crate) async fn run(swarms: &Swarms, harness: &Harness, name: &str, argument
 fn cancel(swarms: &Swarms, harness: &Harness, force: bool) -> String {
     let (mut live, now) = (swarms.live(), harness.clock().uptime());
     let armed = live.cancel_armed_until.take().is_some_and(|until| now <= until);
-    let running = count(live.runs.len(), "swarm");
+    let foreground: Vec<_> = live.runs.iter().filter(|(number, _)| !live.in_background.contains_key(number)).collect();
+    let running = count(foreground.len(), "swarm");
     if live.runs.is_empty() {
         "No agents are running.".into()
+    } else if foreground.is_empty() {
+        "Only background agents are running. /tasks lists them, and /tasks stop <id> stops one.".into()
     } else if armed || force {
-        live.runs.values().for_each(|controls| controls.stop(Reason::Cancelled, "the user cancelled it"));
+        foreground.iter().for_each(|(_, controls)| controls.stop(Reason::Cancelled, "the user cancelled it"));
         format!("Cancelling {running}. Finished answers are kept, and /swarm-resume continues the rest.")
     } else {
         live.cancel_armed_until = Some(now + CANCEL_WINDOW);
@@ -82,7 +85,7 @@ fn status(swarms: &Swarms, harness: &Harness) -> Result<String> {
             lines.push(format!("  out of quota{until}: {}", one_line(&stop.detail, 120)));
         }
     }
-    lines.push(match records::latest_unfinished(harness)?.filter(|swarm| !is_running(swarm)) {
+    lines.push(match swarms.latest_resumable(harness)?.filter(|swarm| !is_running(swarm)) {
         Some(swarm) => format!("/swarm-resume continues {}.", swarm.id()),
         None => "Nothing to resume.".into(),
     });
@@ -94,7 +97,10 @@ fn status(swarms: &Swarms, harness: &Harness) -> Result<String> {
 
 async fn resume(swarms: &Swarms, harness: &Harness) -> Result<String> {
     harness.own().await?;
-    let Some(swarm) = records::latest_unfinished(harness)? else { return Ok("Nothing to resume.".into()) };
+    let in_background = swarms.unpark_background(harness)?;
+    let Some(swarm) = swarms.latest_resumable(harness)? else {
+        return Ok(if in_background { "Trying the parked background agents now." } else { "Nothing to resume." }.into());
+    };
     let (id, tally) = (swarm.id(), swarm.tally());
     Ok(match resumption::resume(swarms, harness, swarm)? {
         true => format!("Resuming {id}: {} left.", count(tally.total() - tally.done, "member")),

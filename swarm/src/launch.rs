@@ -1,8 +1,8 @@
 //! Turns a description of work into a stored swarm, or refuses it before anything starts.
 
 use std::collections::{BTreeMap, BTreeSet};
-use std::path::PathBuf;
 
+use reins_core::background::output_file;
 use reins_core::{AgentId, Error, Harness, ModelChoice, Result, Usage};
 use serde_json::Value;
 
@@ -197,7 +197,7 @@ impl Launch {
             description: self.description.clone(),
             cwd: harness.cwd().into(),
             concurrency: settings.concurrency(self.max_concurrency)?,
-            output_path: self.output_path.as_ref().map(|path| writable(harness.host().resolve(path))).transpose()?,
+            output_path: self.output_path.as_ref().map(|path| output_file(harness, path)).transpose()?,
             schema: self.schema.clone(),
             members,
         })
@@ -233,13 +233,4 @@ fn resumable(harness: &Harness, agent: &AgentId) -> Result<Member> {
         }
         Some((_, member)) => Ok(member),
     }
-}
-
-fn writable(path: PathBuf) -> Result<PathBuf> {
-    let folder = path.ancestors().skip(1).find(|folder| folder.exists());
-    if path.is_dir() || !folder.is_some_and(|folder| folder.is_dir()) {
-        return Err(Error::usage(format!("output_path {} cannot be a file", path.display()))
-            .help("name a file, such as reports/review.md"));
-    }
-    Ok(path)
 }

@@ -3,6 +3,7 @@
 //! From Rust, describe the work as a [`Launch`], store it with [`Launch::prepare`], and give it to [`Swarms::run`].
 
 mod attempt;
+mod background;
 mod check;
 mod claims;
 mod commands;
@@ -21,6 +22,7 @@ use std::collections::HashMap;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use reins_core::background::Launcher;
 use reins_core::clock::Uptime;
 use reins_core::services::Workers;
 use reins_core::wake::{Delivery, Wake};
@@ -46,6 +48,10 @@ pub struct Swarms(Arc<Mutex<Live>>);
 struct Live {
     /// By swarm number.
     runs: HashMap<u32, Arc<run::Controls>>,
+    /// Those of the runs that are background tasks.
+    in_background: HashMap<u32, background::Followed>,
+    /// How many members of each run the footer counts.
+    counted: HashMap<u32, usize>,
     workers: HashMap<AgentId, (Agent, Arc<dyn Worker>)>,
     claims: claims::Claims,
     cancel_armed_until: Option<Uptime>,
@@ -88,6 +94,7 @@ impl Module for Swarms {
     }
 
     async fn check_call(&self, seat: &Seat, call: &ToolCall) -> Result<Verdict> {
+        self.note_call(&seat.agent().id, call);
         Ok(match call.text("path").filter(|_| matches!(call.tool.as_str(), "write" | "edit")) {
             Some(path) => self.live().claims.claim(&seat.agent().id, &call.id, seat.harness().host().resolve(path)),
             None => Verdict::Allow,
@@ -107,6 +114,10 @@ impl Module for Swarms {
     }
 
     fn workers(&self) -> Option<&dyn Workers> {
+        Some(self)
+    }
+
+    fn launcher(&self) -> Option<&dyn Launcher> {
         Some(self)
     }
 }
@@ -131,8 +142,8 @@ impl Workers for Swarms {
     }
 
     fn resume_parked(&self, harness: &Harness) -> Result<bool> {
-        let parked = latest_unfinished(harness)?
-            .filter(|swarm| swarm.members.iter().any(|member| member.state.waits_for_quota()));
-        parked.map_or(Ok(false), |swarm| resumption::resume(self, harness, swarm).map(|_| true))
+        let in_background = self.unpark_background(harness)?;
+        let parked = self.latest_resumable(harness)?.filter(Swarm::waits_for_quota);
+        parked.map_or(Ok(in_background), |swarm| resumption::resume(self, harness, swarm).map(|_| true))
     }
 }

@@ -32,6 +32,8 @@ pub enum Reason {
     Cancelled,
     /// By Esc or Ctrl-C.
     Interrupted,
+    /// Its background task was stopped.
+    TaskStopped,
     /// A module, such as a budget, refused its request.
     Refused,
 }
@@ -63,7 +65,7 @@ impl State {
         match reason {
             Quota | Shutdown | ProcessRestart => Self::Parked(stop),
             ProviderError | HostError | Timeout | Truncated | EmptyAnswer | CheckFailed => Self::Failed(stop),
-            Cancelled | Interrupted | Refused => Self::Aborted(stop),
+            Cancelled | Interrupted | TaskStopped | Refused => Self::Aborted(stop),
         }
     }
 
@@ -179,6 +181,10 @@ impl Swarm {
             0 => Status::Failed,
             _ => Status::Partial,
         }
+    }
+
+    pub(crate) fn waits_for_quota(&self) -> bool {
+        self.members.iter().any(|member| member.state.waits_for_quota())
     }
 
     pub fn usage(&self) -> Usage {

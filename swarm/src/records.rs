@@ -3,7 +3,7 @@
 use reins_core::bus::Fact;
 use reins_core::store::Json;
 use reins_core::text::one_line;
-use reins_core::{AgentId, Harness, Result, SessionId};
+use reins_core::{AgentId, Error, ErrorKind, Harness, Result, SessionId};
 use rusqlite::{Connection, OptionalExtension, ToSql};
 
 use crate::{Member, State, Swarm};
@@ -111,6 +111,11 @@ pub(crate) fn launched_by(harness: &Harness, call: &str) -> Result<Option<Swarm>
     Ok(select(harness, "call = ?2", &call, 1)?.pop())
 }
 
+pub(crate) fn numbered(harness: &Harness, number: u32) -> Result<Swarm> {
+    let gone = || Error::new(ErrorKind::Storage, format!("the store has no swarm-{number}")).help("start it again");
+    select(harness, "number = ?2", &number, 1)?.pop().ok_or_else(gone)
+}
+
 pub(crate) fn recent(harness: &Harness, limit: u32) -> Result<Vec<Swarm>> {
     select(harness, "?2", &true, limit)
 }
@@ -121,10 +126,16 @@ pub(crate) fn unreported(harness: &Harness) -> Result<Vec<Swarm>> {
 
 /// The newest swarm that has a member left to finish, or whose report was never handed over.
 pub fn latest_unfinished(harness: &Harness) -> Result<Option<Swarm>> {
+    latest_unfinished_but(harness, &[])
+}
+
+pub(crate) fn latest_unfinished_but(harness: &Harness, numbers: &[u32]) -> Result<Option<Swarm>> {
+    let done = State::Done.name();
     let members = format!(
-        "SELECT 1 FROM members m WHERE m.session = ?1 AND m.swarm = s.number AND m.state != ?2 AND {IS_CURRENT}"
+        "SELECT 1 FROM members m WHERE m.session = ?1 AND m.swarm = s.number AND m.state != '{done}' AND {IS_CURRENT}"
     );
-    Ok(select(harness, &format!("NOT reported OR EXISTS ({members})"), &State::Done.name(), 1)?.pop())
+    let condition = format!("number NOT IN (SELECT value FROM json_each(?2)) AND (NOT reported OR EXISTS ({members}))");
+    Ok(select(harness, &condition, &Json(numbers), 1)?.pop())
 }
 
 /// An agent's latest assignment, and the number of its swarm.

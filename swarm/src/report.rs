@@ -12,7 +12,7 @@ use reins_core::{AgentId, Error, Harness};
 
 use crate::{Member, Reason, State, Swarm};
 
-const INLINE_BYTES: usize = 50_000;
+pub(crate) const INLINE_BYTES: usize = 50_000;
 const SHORTEST_ITEM: usize = 24;
 const SHARED_FILES_SHOWN: usize = 20;
 const TAGS: &[&str] = &["swarm", "member", "error", "answer", "partial_answer", "totals", "shared_file", "note"];
@@ -47,15 +47,20 @@ pub(crate) fn save(harness: &Harness, swarm: &Swarm) {
     }
 }
 
-fn full(swarm: &Swarm) -> String {
-    let members: String = swarm.members.iter().map(|member| entry(member, Texts::of(member), usize::MAX)).collect();
+pub(crate) fn full(swarm: &Swarm) -> String {
+    let members: String = swarm.members.iter().map(full_entry).collect();
     format!("{}{members}{}", opening(swarm), closing(swarm, usize::MAX))
 }
 
-/// The report in at most 50 KB. Short messages stay whole, and the long ones share the rest evenly.
-pub(crate) fn inline(swarm: &Swarm, full_path: &Path) -> String {
-    let whole = full(swarm);
-    if whole.len() <= INLINE_BYTES {
+pub(crate) fn full_entry(member: &Member) -> String {
+    entry(member, Texts::of(member), usize::MAX)
+}
+
+/// The report in at most `bytes`, if its members' attributes fit.
+/// Short messages stay whole, and the long ones share the rest evenly.
+pub(crate) fn inline(harness: &Harness, swarm: &Swarm, bytes: usize) -> String {
+    let (whole, full_path) = (full(swarm), swarm.report_path(harness));
+    if whole.len() <= bytes {
         return whole;
     }
     let note =
@@ -65,7 +70,7 @@ pub(crate) fn inline(swarm: &Swarm, full_path: &Path) -> String {
     let members: Vec<_> = (swarm.members.iter())
         .map(|member| {
             let mark = format!(" [cut: see {file} line {line}]");
-            line += entry(member, Texts::of(member), usize::MAX).lines().count();
+            line += full_entry(member).lines().count();
             (member, Texts::of(member), mark)
         })
         .collect();
@@ -76,8 +81,8 @@ pub(crate) fn inline(swarm: &Swarm, full_path: &Path) -> String {
             .collect();
         format!("{}{note}{entries}{}", opening(swarm), closing(swarm, SHARED_FILES_SHOWN))
     };
-    let shares: Vec<_> = (0..INLINE_BYTES).collect();
-    render(shares.partition_point(|&share| render(share).len() <= INLINE_BYTES).saturating_sub(1))
+    let shares: Vec<_> = (0..bytes).collect();
+    render(shares.partition_point(|&share| render(share).len() <= bytes).saturating_sub(1))
 }
 
 /// The two texts of a member that can be long, already escaped.

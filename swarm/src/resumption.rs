@@ -16,7 +16,7 @@ pub(crate) fn resume(swarms: &Swarms, harness: &Harness, swarm: Swarm) -> Result
 
 pub(crate) fn compose_report(harness: &Harness, wake: &Wake) -> Result<Delivery> {
     Ok(awaiting_report(harness, wake)?.map_or(Delivery::Drop, |swarm| {
-        let report = report::inline(&swarm, &swarm.report_path(harness));
+        let report = report::inline(harness, &swarm, report::INLINE_BYTES);
         Delivery::Turn(Message::visible(NAME, format!("{} was resumed, and has ended.\n{report}", swarm.id())))
     }))
 }

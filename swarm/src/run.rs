@@ -8,7 +8,7 @@ use futures::StreamExt;
 use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use reins_core::store::create_private_folder;
-use reins_core::text::one_line;
+use reins_core::text::{count, one_line};
 use reins_core::{Error, Harness, Level, Result};
 use tokio::sync::Notify;
 use tokio_util::sync::CancellationToken;
@@ -67,11 +67,12 @@ impl Controls {
 }
 
 /// Lists a swarm as running until dropped.
-struct Listing<'a>(&'a Swarms, u32);
+struct Listing<'a>(&'a Swarms, &'a Harness, u32);
 
 impl Drop for Listing<'_> {
     fn drop(&mut self) {
-        self.0.live().runs.remove(&self.1);
+        self.0.live().runs.remove(&self.2);
+        self.0.count_in_footer(self.1, self.2, 0);
     }
 }
 
@@ -86,7 +87,7 @@ impl Swarms {
         if !Arc::ptr_eq(self.live().runs.entry(swarm.number).or_insert(controls.clone()), &controls) {
             return Err(Error::refused(format!("{} is already running", swarm.id())).help("see /swarm-status"));
         }
-        let _listing = Listing(self, swarm.number);
+        let _listing = Listing(self, harness, swarm.number);
         create_private_folder(&harness.transcripts())?;
         let attempts = Attempts {
             swarms: self,
@@ -115,6 +116,15 @@ impl Swarms {
         }
         report::save(harness, &run.swarm);
         Ok(run.swarm)
+    }
+
+    fn count_in_footer(&self, harness: &Harness, swarm: u32, running: usize) {
+        let counted = &mut self.live().counted;
+        let before = if running == 0 { counted.remove(&swarm) } else { counted.insert(swarm, running) };
+        if before.unwrap_or(0) != running {
+            let all = counted.values().sum();
+            harness.frontend().set_status("agents", (all > 0).then(|| count(all, "agent")).as_deref());
+        }
     }
 }
 
@@ -185,11 +195,15 @@ impl Run<'_> {
             tokio::select! { biased;
                 () = interrupted.cancelled(), if open => {}
                 () = controls.stopping.cancelled(), if open => {}
-                Some((at, member)) = running.next() => self.ended(at, member),
+                Some((at, member)) = running.next() => {
+                    attempts.swarms.note(&member.agent, || report::full_entry(&member));
+                    self.ended(at, member);
+                }
                 () = controls.unpark.notified(), if open => self.unpark(Timestamp::MAX),
                 () = clock.sleep_until_time(next_due.unwrap_or(Timestamp::MAX)), if next_due.is_some() => self.unpark(clock.now()),
                 () = clock.sleep_until(paint_at), if changed => {
                     self.supervision.progress.iter().for_each(|progress| progress(self.swarm.tally()));
+                    attempts.swarms.count_in_footer(self.harness, self.swarm.number, running.len());
                     (paint_at, changed) = (clock.uptime() + PAINT_EVERY, false);
                     continue;
                 }

@@ -2,11 +2,12 @@
 
 use std::collections::BTreeMap;
 
+use reins_core::background::{SideEffects, given};
 use reins_core::services::Workers;
-use reins_core::{Agent, AgentId, Error, Harness, Invocation, Result, Seat, ToolCall, ToolOutput, ToolSpec, Verdict};
+use reins_core::{AgentId, Error, Harness, Invocation, Result, ToolOutput, ToolSpec};
 use schemars::JsonSchema;
 use serde::Deserialize;
-use serde_json::{Map, Value, json};
+use serde_json::{Map, Value};
 
 use crate::settings::Settings;
 use crate::{Launch, OnQuota, Reason, Status, Supervision, Swarm, Swarms, Tier, Work, commands, records, report};
@@ -34,6 +35,9 @@ struct AgentInput {
     model_tier: Option<Tier>,
     /// File for the full report
     output_path: Option<String>,
+    /// Return a task id at once
+    #[serde(rename = "run_in_background")]
+    _in_background: Option<bool>,
     #[serde(flatten)]
     #[schemars(skip)]
     others: Map<String, Value>,
@@ -66,6 +70,8 @@ struct SwarmInput {
     /// 0-based item index to model
     model_map: Option<BTreeMap<String, String>>,
     output_path: Option<String>,
+    #[serde(rename = "run_in_background")]
+    _in_background: Option<bool>,
     #[serde(flatten)]
     #[schemars(skip)]
     others: Map<String, Value>,
@@ -96,11 +102,11 @@ pub(crate) async fn run(swarms: &Swarms, harness: &Harness, invocation: Invocati
     if invocation.call.tool == STEER {
         return steer(swarms, invocation.input()?).await;
     }
-    let swarm = match records::launched_by(harness, &invocation.key)? {
-        Some(interrupted) => harness.own().await.map(|()| interrupted)?,
-        None => launch(harness, &invocation).await?,
-    };
-    harness.frontend().add_tools(&[STEER]);
+    if invocation.call.input["run_in_background"] == true {
+        let no_tasks = || Error::refused("this program has no background tasks").help("leave out run_in_background");
+        return harness.tasks().ok_or_else(no_tasks)?.start_agents(harness, &invocation).await;
+    }
+    let swarm = swarm_for(harness, &invocation).await?;
     let progress = {
         let (harness, id) = (harness.clone(), swarm.id());
         move |tally| harness.frontend().show_progress(&invocation.key, &format!("{id}: {tally}"))
@@ -113,7 +119,7 @@ pub(crate) async fn run(swarms: &Swarms, harness: &Harness, invocation: Invocati
     let swarm = swarms.run(harness, swarm, supervision).await?;
     swarm.mark_reported(harness);
     Ok(ToolOutput {
-        text: report::inline(&swarm, &swarm.report_path(harness)),
+        text: report::inline(harness, &swarm, report::INLINE_BYTES),
         is_error: swarm.status() == Status::Failed,
         // Else the model would be free to launch it again.
         ends_run: was_cancelled(&swarm),
@@ -128,6 +134,16 @@ pub(crate) fn on_quota(harness: &Harness) -> Result<OnQuota> {
     Ok(if Settings::of(harness)?.auto_resume { OnQuota::AwaitReset } else { OnQuota::Return })
 }
 
+/// The stored swarm of a call. A call that is made again after a restart gets the one it had.
+pub(crate) async fn swarm_for(harness: &Harness, invocation: &Invocation) -> Result<Swarm> {
+    let swarm = match records::launched_by(harness, &invocation.key)? {
+        Some(interrupted) => harness.own().await.map(|()| interrupted)?,
+        None => launch(harness, invocation).await?,
+    };
+    harness.frontend().add_tools(&[STEER]);
+    Ok(swarm)
+}
+
 async fn launch(harness: &Harness, invocation: &Invocation) -> Result<Swarm> {
     if !commands::is_on(harness)? {
         return Err(Error::refused("the user has turned subagents off")
@@ -137,31 +153,13 @@ async fn launch(harness: &Harness, invocation: &Invocation) -> Result<Swarm> {
         if invocation.call.tool == AGENT { single(invocation.input()?) } else { several(invocation.input()?) }?;
     launch.validate_up_to(MOST_MEMBERS)?;
     let mut swarm = launch.plan(harness).await?;
-    let cleared =
-        invocation.interrupted.run_until_cancelled(clear_side_effects(harness, &invocation.call.id, &swarm)).await;
-    cleared.unwrap_or_else(|| Err(Error::refused("interrupted before anything started")))?;
-    records::insert(harness, &mut swarm, Some(&invocation.key))?;
-    Ok(swarm)
-}
-
-/// reins writes the report and runs the checks itself, so the gate judges them as the model's own calls first.
-async fn clear_side_effects(harness: &Harness, call_id: &str, swarm: &Swarm) -> Result<()> {
     let mut checks: Vec<_> = swarm.members.iter().filter_map(|member| member.check.as_deref()).collect();
     checks.dedup();
-    let write = swarm.output_path.as_ref().map(|path| ("output_path", "write", json!({ "path": path, "content": "" })));
-    let shell = (!checks.is_empty()).then(|| ("check", "bash", json!({ "command": checks.join("\n") })));
-    for (parameter, tool, input) in write.into_iter().chain(shell) {
-        let call = ToolCall { id: format!("{call_id}/{parameter}"), tool: tool.into(), input };
-        if let Verdict::Deny { reason } = Seat::new(harness, Agent::main()).check_call(&call).await {
-            return Err(Error::refused(format!("nothing was started, because {parameter} was refused: {reason}")));
-        }
-    }
-    Ok(())
-}
-
-/// Models often send an empty string for a parameter that they mean to leave out.
-fn given(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.trim().is_empty())
+    let checks = checks.join("\n");
+    let command = (!checks.is_empty()).then_some(("check", checks.as_str()));
+    SideEffects { output_path: swarm.output_path.as_deref(), command }.clear(harness, invocation).await?;
+    records::insert(harness, &mut swarm, Some(&invocation.key))?;
+    Ok(swarm)
 }
 
 fn single(input: AgentInput) -> Result<Launch> {
@@ -221,9 +219,7 @@ fn several(input: SwarmInput) -> Result<Launch> {
 
 /// A parameter that is not understood must not be ignored: it may ask for isolation, or be a misspelt limit.
 fn refuse_others(others: &Map<String, Value>) -> Result<()> {
-    let asks_for_nothing = |name: &str, value: &Value| {
-        value.is_null() || (name == "isolation" && value == "none") || (name == "run_in_background" && value == false)
-    };
+    let asks_for_nothing = |name: &str, value: &Value| value.is_null() || (name == "isolation" && value == "none");
     others.iter().find(|(name, value)| !asks_for_nothing(name, value)).map_or(Ok(()), |(name, _)| {
         Err(Error::usage(format!("this tool has no parameter {name:?}, so nothing was started"))
             .help("use only the parameters that it declares"))

@@ -1,6 +1,9 @@
 //! Child processes: running a command in a group of its own, and ending what a worker left behind.
 
-use std::collections::VecDeque;
+mod job;
+
+use std::collections::{HashSet, VecDeque};
+use std::ffi::{OsStr, OsString};
 use std::io;
 use std::os::unix::ffi::OsStrExt;
 use std::path::{Path, PathBuf};
@@ -11,10 +14,13 @@ use rustix::process::{Pid, Signal, getpgid, getpgrp, kill_process, kill_process_
 use sysinfo::{ProcessRefreshKind, ProcessesToUpdate, System, UpdateKind};
 use tokio::io::AsyncReadExt;
 use tokio::net::unix::pipe;
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
+pub use self::job::Job;
 use crate::ShellOutcome;
 
+/// The variable that marks the processes of a [`Job`].
+const JOB_MARK: &str = "REINS_JOB";
 const KEPT_OUTPUT: usize = 16 * 1024;
 /// A process that has left the group can hold the pipe open for ever.
 const DRAIN_LIMIT: Duration = Duration::from_millis(200);
@@ -29,14 +35,23 @@ impl Drop for Group {
     }
 }
 
-/// Runs `command` with no input and keeps the end of its output. Its process group ends with it, or with the future.
-pub async fn run(mut command: Command) -> io::Result<ShellOutcome> {
+impl Group {
+    fn led_by(leader: &Child) -> Self {
+        Self(leader.id().and_then(|id| Pid::from_raw(id.cast_signed())))
+    }
+}
+
+/// Starts `command` with no input, and with stdout and stderr in one pipe. Group 0 is a new one.
+fn spawn(mut command: Command, group: i32) -> io::Result<(Child, pipe::Receiver)> {
     let (reader, writer) = io::pipe()?;
-    let mut child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(0).spawn()?;
-    // The command holds our copies of the pipe's writing end.
-    drop(command);
-    let group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
-    let mut reader = pipe::Receiver::from_owned_fd(reader.into())?;
+    let child = command.stdin(Stdio::null()).stdout(writer.try_clone()?).stderr(writer).process_group(group).spawn()?;
+    Ok((child, pipe::Receiver::from_owned_fd(reader.into())?))
+}
+
+/// Runs `command` with no input and keeps the end of its output. Its process group ends with it, or with the future.
+pub async fn run(command: Command) -> io::Result<ShellOutcome> {
+    let (mut child, mut reader) = spawn(command, 0)?;
+    let group = Group::led_by(&child);
     let mut kept = VecDeque::new();
     let mut drain = async || {
         let mut chunk = vec![0; KEPT_OUTPUT];
@@ -54,26 +69,34 @@ pub async fn run(mut command: Command) -> io::Result<ShellOutcome> {
     Ok(ShellOutcome { exit_code: status.code(), output: String::from_utf8_lossy(kept.make_contiguous()).into_owned() })
 }
 
+/// The processes whose environment sets one of `variables` to one of `paths` or to a file in one.
+fn marked(variables: &[&str], paths: &[PathBuf]) -> Vec<Pid> {
+    let paths: HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
+    let is_mark = |entry: &OsString| {
+        let value =
+            variables.iter().find_map(|name| entry.as_bytes().strip_prefix(name.as_bytes())?.strip_prefix(b"="));
+        value.is_some_and(|value| {
+            Path::new(OsStr::from_bytes(value)).ancestors().take(2).any(|path| paths.contains(path))
+        })
+    };
+    let Ok(mut system) = System::new().inspect_err(|error| tracing::warn!("cannot list processes: {error}")) else {
+        return Vec::new();
+    };
+    let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
+    system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
+    let marked = system.processes().values().filter(|process| process.environ().iter().any(is_mark));
+    marked.filter_map(|process| Pid::from_raw(process.pid().as_u32().cast_signed())).collect()
+}
+
 /// Kills each process, with its group, whose environment sets `variable` to one of `paths` or to a file in one.
+/// The processes of a [`Job`] with such a mark go too.
 ///
 /// The mark is inherited, so it follows a process through `nohup` and `setsid`, and unlike a recorded
 /// process id it can never come to mean a stranger.
 pub fn kill_marked(variable: &str, paths: &[PathBuf]) {
-    let prefix = format!("{variable}=");
-    let paths: std::collections::HashSet<&Path> = paths.iter().map(PathBuf::as_path).collect();
-    let is_mark = |entry: &std::ffi::OsString| {
-        let value = entry.as_bytes().strip_prefix(prefix.as_bytes()).map(std::ffi::OsStr::from_bytes);
-        value.is_some_and(|value| Path::new(value).ancestors().take(2).any(|path| paths.contains(path)))
-    };
     // A process can fork between the listing and the kill, so look again until none is found.
     for _ in 0..20 {
-        let Ok(mut system) = System::new().inspect_err(|error| tracing::warn!("cannot list processes: {error}")) else {
-            return;
-        };
-        let wanted = ProcessRefreshKind::nothing().without_tasks().with_environ(UpdateKind::Always);
-        system.refresh_processes_specifics(ProcessesToUpdate::All, true, wanted);
-        let marked = system.processes().values().filter(|process| process.environ().iter().any(is_mark));
-        let marked: Vec<_> = marked.filter_map(|process| Pid::from_raw(process.pid().as_u32().cast_signed())).collect();
+        let marked = marked(&[variable, JOB_MARK], paths);
         if marked.is_empty() {
             return;
         }

@@ -1,0 +1,71 @@
+//! Telling the main agent, once, how a task ended.
+
+use std::time::Duration;
+
+use reins_core::wake::{Delivery, Wake};
+use reins_core::{Harness, Message, Result};
+
+use crate::{Live, NAME, Tasks, records, view};
+
+/// While other tasks run, a result waits this long for another to join it, and `LONGEST_GATHERING` in all.
+const GATHERING: Duration = Duration::from_secs(1);
+const LONGEST_GATHERING: Duration = Duration::from_secs(5);
+/// Long enough to move all the gathered wakes before the first of them is due.
+const MOMENT: Duration = Duration::from_millis(50);
+/// Shared by the results of one turn.
+const TURN_BYTES: usize = 50_000;
+const LEAST_BYTES: usize = 500;
+const AWAITS_USER_KEY: &str = "task.awaits_user";
+
+pub(crate) fn wake_for(id: &str) -> Wake {
+    Wake::soon(id, format!("the result of {id}"))
+}
+
+impl Live {
+    /// Asks for a wake for a task whose end is stored, due together with those that have only just ended.
+    pub(crate) fn announce(&mut self, harness: &Harness, id: &str) -> Result<()> {
+        let now = harness.clock().now();
+        let ours = harness.wakes().pending().into_iter().filter(|pending| pending.module == NAME);
+        let gathered: Vec<_> = ours.map(|pending| pending.wake).filter(|wake| wake.due > Some(now)).collect();
+        if gathered.is_empty() {
+            self.gathering_since = now;
+        }
+        let wait = if self.running.is_empty() { MOMENT } else { GATHERING };
+        let due = (now + wait).min(self.gathering_since + LONGEST_GATHERING);
+        gathered.into_iter().chain([wake_for(id)]).try_for_each(|wake| harness.wakes().request(NAME, wake.at(due)))
+    }
+}
+
+impl Tasks {
+    pub(crate) fn compose(&self, harness: &Harness, id: &str) -> Result<Delivery> {
+        let Some(task) = records::get_undelivered(harness, id)? else { return Ok(Delivery::Drop) };
+        if self.live().awaits_user {
+            return Ok(Delivery::Hold);
+        }
+        let sharing = harness.wakes().pending().iter().filter(|pending| pending.module == NAME).count();
+        let bytes = (TURN_BYTES / sharing.max(1)).max(LEAST_BYTES);
+        Ok(Delivery::Turn(Message::visible(NAME, view::result(harness, &task, bytes))))
+    }
+
+    pub(crate) fn delivered_by_wake(&self, harness: &Harness, id: &str) -> Result<()> {
+        records::set_delivered(harness, id)?;
+        // With no run under way, this is recovery catching up on a wake of the last owner's.
+        harness.goals().filter(|_| harness.main_state().running).map_or(Ok(()), |goals| goals.rouse(harness))
+    }
+
+    /// Stored, so that a reload does not count as the user's word.
+    pub(crate) fn await_user(&self, harness: &Harness, awaits: bool) -> Result<()> {
+        self.live().awaits_user = awaits;
+        harness.store().set(harness.session(), AWAITS_USER_KEY, &awaits)
+    }
+}
+
+pub(crate) fn awaited_user(harness: &Harness) -> Result<bool> {
+    Ok(harness.store().get(harness.session(), AWAITS_USER_KEY)?.unwrap_or(false))
+}
+
+/// The agent has the outcome as the result of a call of its own.
+pub(crate) fn delivered_by_call(harness: &Harness, id: &str) -> Result<()> {
+    records::set_delivered(harness, id)?;
+    harness.wakes().cancel(NAME, id)
+}

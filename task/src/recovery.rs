@@ -1,0 +1,69 @@
+//! Taking up what the session's last owner left, and removing what is a week old.
+
+use std::time::Duration;
+
+use reins_core::text::count;
+use reins_core::{Error, Harness, Level, Result, StartReason};
+
+use crate::task::{WEEK, Work};
+use crate::{NAME, Tasks, delivery, records, supervise, tools};
+
+const SWEEP_EVERY: Duration = Duration::from_secs(3600);
+
+pub(crate) async fn recover(tasks: &Tasks, harness: &Harness, reason: StartReason) -> Result<()> {
+    tokio::spawn(keep_sweeping(harness.clone()));
+    if records::count(harness)? == 0 {
+        return Ok(());
+    }
+    harness.frontend().add_tools(tools::DEFERRED);
+    let (left, now) = (records::running(harness)?, harness.clock().now());
+    if !left.is_empty() {
+        harness.host().end_processes(vec![harness.transcripts()]).await;
+    }
+    for task in left {
+        match task.work {
+            Work::Agents { swarm } if reason == StartReason::Restarted && task.stopping.is_none() => {
+                tasks.supervise(harness, &task, move |watch| supervise::agents(watch, swarm));
+            }
+            // A command may not be safe to run twice.
+            Work::Agents { .. } | Work::Shell => records::save(harness, &task.clone().ended(task.orphaned(now), now))?,
+        }
+    }
+    let (untold, pending) = (records::undelivered(harness)?, harness.wakes().pending());
+    let waits = !untold.is_empty()
+        && !harness.main_state().running
+        && (reason == StartReason::Opened || delivery::awaited_user(harness)?);
+    tasks.await_user(harness, waits)?;
+    if waits {
+        let ended = count(untold.len(), "background task");
+        let notice = format!("{ended} ended, which the agent will hear after your next message. /tasks has more.");
+        harness.frontend().notify(Level::Info, &notice);
+    }
+    // A wake that is already stored keeps its id, by which the session knows whether it has had it.
+    let has_wake = |id: &str| pending.iter().any(|pending| pending.module == NAME && pending.wake.key == id);
+    (untold.iter().filter(|task| !has_wake(&task.id)))
+        .try_for_each(|task| harness.wakes().request(NAME, delivery::wake_for(&task.id)))
+}
+
+async fn keep_sweeping(harness: Harness) {
+    let rounds = async {
+        loop {
+            harness.warn_once(sweep(&harness).await);
+            harness.clock().sleep(SWEEP_EVERY).await;
+        }
+    };
+    harness.closing().run_until_cancelled(rounds).await;
+}
+
+/// It covers every session, since most are never opened again.
+async fn sweep(harness: &Harness) -> Result<()> {
+    for (session, id) in records::delivered_before(harness, harness.clock().now() - WEEK)? {
+        let folder = harness.transcripts().with_file_name(&session).join(&id);
+        let removed = match tokio::fs::remove_dir_all(&folder).await {
+            Err(error) if folder.exists() => Err(Error::file("remove", &folder)(error)),
+            Ok(()) | Err(_) => records::remove(harness, &session, &id),
+        };
+        harness.warn_once(removed);
+    }
+    Ok(())
+}

@@ -21,13 +21,21 @@ use crate::table::{Table, median};
 const STAGES: usize = 5;
 const PATIENCE: Duration = Duration::from_secs(3600);
 
-/// Loaded before the bridge, so the gap holds all that the bridge does, both ways through the pipe, and Pi's own start
-/// of the run. Our order to continue comes somewhere inside it.
+/// Times each gap inside Pi, from its settling until it is handed our order to continue. It is loaded before the
+/// bridge, so the gap holds all that the bridge does, and both ways through the pipe.
 const PROBE: &str = r#"import { appendFileSync } from "node:fs";
+import { AgentSession } from "@earendil-works/pi-coding-agent";
 export default (pi) => {
   let settled;
   pi.on("agent_settled", () => void (settled = performance.now()));
-  pi.on("before_agent_start", () => void (settled && appendFileSync("gaps", `${performance.now() - settled}\n`)));
+  const send = AgentSession.prototype.sendCustomMessage;
+  AgentSession.prototype.sendCustomMessage = function (message, options) {
+    if (settled && options?.triggerTurn) {
+      appendFileSync("gaps", `${performance.now() - settled}\n`);
+      settled = undefined;
+    }
+    return send.call(this, message, options);
+  };
 };"#;
 
 #[derive(clap::Args)]
@@ -51,8 +59,7 @@ pub async fn run(Arguments { continuations, common }: Arguments) -> Result<()> {
     let rig = Rig::new(common, &[Case::Pi])?;
     let each = continuations.get().div_ceil(STAGES);
     let (_, runs) = rig.sample(async |_| measure(&rig, each).await).await?.remove(0);
-    let table =
-        Table::start(&["continuations", "settled to next run, median ms", "99th percentile", "engine RSS, MiB"]);
+    let table = Table::start(&["continuations", "settled to order, median ms", "99th percentile", "engine RSS, MiB"]);
     for stage in 0..STAGES {
         let gap = |percent: usize| median(&runs, |run| run[stage].gaps[each * percent / 100]);
         table.row([

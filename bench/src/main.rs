@@ -35,7 +35,7 @@ enum Benchmark {
     Memory(memory::Arguments),
     /// What the gate adds to a tool call
     Gate(gate::Arguments),
-    /// Time from one run of a goal to the next, and the engine's memory, over thousands of turns
+    /// Time from Pi settling to a goal's order to continue, and the engine's memory, over thousands of turns
     Goal(goal::Arguments),
     /// Time to page the end of a large log, and to list many past tasks
     Task(task::Arguments),

@@ -78,7 +78,7 @@ pub async fn run() -> Result<ExitCode> {
     let refused = log.iter().filter(|exchange| exchange.reply.is_none()).count();
     print(&format!("\n$ git diff --stat\n{}", shell("git diff --stat", &repository).await.map_err(failed)?.1))?;
     print(&format!(
-        "After: {passed} of {} tests pass. Of {} requests, {refused} met the rate limit and were sent again.",
+        "After: {passed} of {} tests pass. The rate limit refused {refused} of {} requests, and reins retried each.",
         SCRIPTS.len(),
         log.len()
     ))?;

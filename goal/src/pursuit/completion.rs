@@ -38,7 +38,10 @@ impl Pursuit {
             goal.rejected(&why);
             let ends_run = !goal.is_active();
             let next = if ends_run { format!("Now {}.", standing(goal)) } else { "Put that right first.".into() };
-            let notice = format!("A claim of completion was turned back: {}", one_line(&why, 200));
+            let notice = format!(
+                "A claim of completion was turned back: {}",
+                one_line(why.lines().next().unwrap_or_default(), 200)
+            );
             live.effects.push(Effect::Announce(notice));
             live.run.turn.iter_mut().for_each(|turn| turn.excused = true);
             Ok(ToolOutput { text: format!("The goal is not complete: {why}\n{next}"), is_error: true, ends_run })

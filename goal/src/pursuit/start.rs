@@ -126,7 +126,7 @@ impl Pursuit {
     pub(super) async fn set_limits(&self, harness: &Harness, limits: Budget) -> Result<()> {
         let terms = self.require_goal(harness)?.terms;
         self.check_prices(harness, &Terms { budget: limits.or(terms.budget), ..terms }).await?;
-        self.amend(harness, |goal| goal.set_user_limits(limits))
+        if limits.is_empty() { Ok(()) } else { self.amend(harness, |goal| goal.set_user_limits(limits)) }
     }
 }
 

@@ -140,7 +140,10 @@ pub trait Host: Send + Sync {
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "lowercase")]
 pub enum Level {
+    /// In a terminal, the next such notice may take its place.
     Info,
+    /// As `Info`, but it stays on the screen.
+    Lasting,
     Warning,
     Error,
 }

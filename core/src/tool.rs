@@ -48,6 +48,8 @@ pub struct ToolSpec {
     pub parameters: Value,
     /// Left out of requests until [`Frontend::add_tools`](crate::Frontend::add_tools) names it.
     pub deferred: bool,
+    /// The calls of a response that holds this one are judged and run one by one, in order.
+    pub sequential: bool,
 }
 
 impl ToolSpec {
@@ -60,7 +62,18 @@ impl ToolSpec {
         let mut schema =
             settings.with_transform(RecursiveTransform(tighten)).into_generator().into_root_schema_for::<Input>();
         schema.remove("description");
-        Self { name: name.into(), description: description.into(), parameters: schema.to_value(), deferred: false }
+        Self {
+            name: name.into(),
+            description: description.into(),
+            parameters: schema.to_value(),
+            deferred: false,
+            sequential: false,
+        }
+    }
+
+    #[must_use]
+    pub fn sequential(self) -> Self {
+        Self { sequential: true, ..self }
     }
 
     #[must_use]

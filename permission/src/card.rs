@@ -24,7 +24,7 @@ pub(crate) async fn show(guard: &Guard, harness: &Harness, departure: Departure)
         }
         offer_grants(guard, harness, &dialog, &departure.paths).await?;
     }
-    frontend.notify(Level::Info, &card());
+    frontend.notify(Level::Lasting, &card());
     if is_manual() && !frontend.has_ui() {
         let warning = format!(
             "The mode is manual and nobody can be asked, so commands that change anything will be refused.\n help: use --mode auto (for Pi, {MODE_VARIABLE}=auto), or add allow rules"

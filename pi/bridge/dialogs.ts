@@ -5,7 +5,7 @@ import { Text } from "@earendil-works/pi-tui";
 import type { Question } from "./wire.ts";
 
 /** A stored format: the type of the session entries that hold a document the user was shown. */
-const DOCUMENT = "reins-document";
+export const DOCUMENT = "reins-document";
 
 export class Dialogs {
   readonly #pi: ExtensionAPI;

@@ -2,6 +2,7 @@
 
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { AgentToolUpdateCallback, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { DOCUMENT } from "./dialogs.ts";
 import { Lender } from "./lending.ts";
 import { idOf, piUsageOf } from "./requests.ts";
 import { replyOf } from "./transcript.ts";
@@ -112,8 +113,9 @@ export class MainSession {
   }
 
   notify(level: Level, text: string): void {
-    if (this.#ctx.hasUI && !this.#screenIsGone) this.#ctx.ui.notify(text, level);
-    else process.stderr.write(`${text}\n`);
+    if (!this.#ctx.hasUI || this.#screenIsGone) process.stderr.write(`${text}\n`);
+    else if (level === "lasting" && this.#ctx.mode === "tui") this.#pi.appendEntry(DOCUMENT, text);
+    else this.#ctx.ui.notify(text, level === "lasting" ? "info" : level);
   }
 
   setStatus(key: string, text: string | null): void {

@@ -30,7 +30,7 @@ function registerTool(
   pi: ExtensionAPI,
   engine: Engine,
   main: MainSession,
-  { name, description, parameters, deferred }: ToolSpec,
+  { name, description, parameters, deferred, sequential }: ToolSpec,
 ): void {
   main.lender.keep(name);
   pi.registerTool({
@@ -39,6 +39,7 @@ function registerTool(
     description,
     parameters: parameters as object,
     defaultActive: !deferred,
+    executionMode: sequential ? "sequential" : "parallel",
     async execute(id, input, signal, onUpdate, ctx) {
       main.lender.called(id, ctx);
       // A new engine knows the call by this, and carries it on from the store.

@@ -78,7 +78,7 @@ instruction_files: Array<string> | null,
  */
 skills_enabled: boolean, };
 
-export type Level = "info" | "warning" | "error";
+export type Level = "info" | "lasting" | "warning" | "error";
 
 export type MainState = { running: boolean,
 /**
@@ -200,7 +200,11 @@ export type ToolSpec = { name: string, description: string, parameters: JsonValu
 /**
  * Left out of requests until [`Frontend::add_tools`](crate::Frontend::add_tools) names it.
  */
-deferred: boolean, };
+deferred: boolean,
+/**
+ * The calls of a response that holds this one are judged and run one by one, in order.
+ */
+sequential: boolean, };
 
 export type Usage = { input: number, output: number, cache_read: number, cache_write: number,
 /**

@@ -28,7 +28,7 @@ struct ExitInput {
 pub(crate) fn specs() -> Vec<ToolSpec> {
     let enter = "Before a large or unclear change: explore read-only, then write a plan for the user to approve.";
     let exit = "Show the user the plan file for approval. Write the file first, and call this by itself.";
-    vec![ToolSpec::new::<EnterInput>(ENTER, enter), ToolSpec::new::<ExitInput>(EXIT, exit).deferred()]
+    vec![ToolSpec::new::<EnterInput>(ENTER, enter).sequential(), ToolSpec::new::<ExitInput>(EXIT, exit).deferred()]
 }
 
 pub(crate) fn enter(plans: &Plans, harness: &Harness) -> Result<ToolOutput> {

@@ -125,3 +125,11 @@ async fn a_coder_that_is_already_running_is_named_and_bound() {
     assert_has(&pi.tool_result("agent").await.text, &["plan mode"]);
     assert!(!world.exists("work.txt"));
 }
+
+#[tokio::test]
+async fn a_call_in_the_same_response_as_entering_plan_mode_is_already_bound() {
+    let world = World::new(obedient).await;
+    let mut pi = world.rpc().await;
+    pi.prompt(&json!([[["enter_plan_mode", {}], write("locked.txt", "x")]]).to_string()).await;
+    assert!(pi.tool_result("write").await.is_error && !world.exists("locked.txt"));
+}

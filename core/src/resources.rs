@@ -6,7 +6,12 @@ use std::time::Duration;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Harness, Result, Thinking};
+use crate::{Error, Harness, Result, Thinking};
+
+/// The tools that change nothing.
+pub const READING_TOOLS: &[&str] = &["read", "grep", "find", "ls"];
+/// The tools of the default agent type.
+pub const CODER_TOOLS: &[&str] = &["read", "grep", "find", "ls", "bash", "edit", "write"];
 
 /// What the host has loaded by itself.
 #[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, TS)]
@@ -23,6 +28,8 @@ pub struct Known {
 pub struct Resources {
     /// Each replaces the host's entry for the same file, or else is added.
     pub skills: Vec<Skill>,
+    /// The files of the host's skills that no agent is told of.
+    pub dropped_skills: Vec<PathBuf>,
     /// Each file's path and text, added after the host's own.
     pub instruction_files: Vec<(PathBuf, String)>,
 }
@@ -62,6 +69,12 @@ pub trait AgentTypes: Send + Sync {
 
     /// Whether agents of the type can change nothing. `None` if there is no such type.
     fn is_read_only(&self, harness: &Harness, name: &str) -> Option<bool>;
+
+    /// Why the file that would define this type was skipped, if there is one.
+    fn fault(&self, harness: &Harness, name: &str) -> Option<Error>;
+
+    /// A worker's prompt, with the skill that it invokes, if any, written out.
+    fn expand_skill(&self, harness: &Harness, prompt: String) -> Result<String>;
 }
 
 impl Harness {
@@ -69,10 +82,18 @@ impl Harness {
         self.modules().iter().find_map(|module| module.agent_types())
     }
 
+    pub fn expand_skill(&self, prompt: String) -> Result<String> {
+        match self.agent_types() {
+            Some(types) => types.expand_skill(self, prompt),
+            None => Ok(prompt),
+        }
+    }
+
     pub fn resources(&self, known: &Known) -> Resources {
         let mut all = Resources::default();
         for added in self.modules().iter().filter_map(|module| self.warn_once(module.resources(self, known))) {
             all.skills.extend(added.skills);
+            all.dropped_skills.extend(added.dropped_skills);
             all.instruction_files.extend(added.instruction_files);
         }
         all

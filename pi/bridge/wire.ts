@@ -148,6 +148,10 @@ export type Resources = {
  */
 skills: Array<Skill>,
 /**
+ * The files of the host's skills that no agent is told of.
+ */
+dropped_skills: Array<string>,
+/**
  * Each file's path and text, added after the host's own.
  */
 instruction_files: Array<[string, string]>, };

@@ -1,12 +1,11 @@
 //! Agent types: the built-in ones, and finding the user's own.
 
-use reins_core::resources::AgentType;
+use reins_core::resources::{AgentType, CODER_TOOLS, READING_TOOLS};
 use reins_core::{Agent, Error, Harness, Result, Section, WorkerSpec};
 
 use crate::Member;
 
 pub(crate) const DEFAULT: &str = "coder";
-const READING: &[&str] = &["read", "grep", "find", "ls"];
 const COMMON: &str = "You are a subagent. Nobody can answer questions, and other agents may be working in this folder. \
     Only your final message is passed on, so make it complete by itself, and say plainly what you did not do or could not verify.";
 
@@ -20,17 +19,17 @@ pub(crate) struct Kind {
 const KINDS: &[Kind] = &[
     Kind {
         name: DEFAULT,
-        tools: &["read", "grep", "find", "ls", "bash", "edit", "write"],
+        tools: CODER_TOOLS,
         role: "Change only what your task needs, and name the files you changed.",
     },
     Kind {
         name: "explore",
-        tools: READING,
+        tools: READING_TOOLS,
         role: "Search and read, then summarise what you found, with paths and lines.",
     },
     Kind {
         name: "plan",
-        tools: READING,
+        tools: READING_TOOLS,
         role: "Read the code, then give a design: the steps, the files and the risks.",
     },
     Kind {
@@ -53,7 +52,8 @@ pub(crate) async fn find_custom(harness: &Harness, name: &str) -> Result<Option<
     if let Some(types) = types.filter(|_| names.iter().any(|custom| custom.eq_ignore_ascii_case(name))) {
         return types.find(harness, name, &harness.host().lendable_tools().await?);
     }
-    Type::built_in(name, &names).map(|_| None)
+    let explained = |unknown| types.and_then(|types| types.fault(harness, name)).unwrap_or(unknown);
+    Type::built_in(name, &names).map(|_| None).map_err(explained)
 }
 
 pub(crate) fn is_read_only(harness: &Harness, name: &str) -> bool {

@@ -11,6 +11,7 @@ mod limits;
 mod memory;
 mod program;
 mod rig;
+mod skills;
 mod swarm;
 mod table;
 mod task;
@@ -39,6 +40,8 @@ enum Benchmark {
     Goal(goal::Arguments),
     /// Time to page the end of a large log, and to list many past tasks
     Task(task::Arguments),
+    /// What many skills add to start-up and to a swarm
+    Skills(skills::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -54,6 +57,7 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Gate(arguments) => gate::run(arguments).await,
         Benchmark::Goal(arguments) => goal::run(arguments).await,
         Benchmark::Task(arguments) => task::run(arguments).await,
+        Benchmark::Skills(arguments) => skills::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

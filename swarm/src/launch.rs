@@ -127,6 +127,7 @@ impl Launch {
                 harness.warn_once(router.by_name(name).map_err(unusable))
             });
         let member = |item: Option<&String>, prompt: String, model: ModelChoice| {
+            let prompt = harness.expand_skill(prompt)?;
             let prompt = match &self.schema {
                 Some(schema) => {
                     format!("{prompt}\n\nYour final message must be only JSON that fits this JSON Schema:\n{schema}")

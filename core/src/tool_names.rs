@@ -38,3 +38,13 @@ pub fn is(name: &str, tool: &str) -> bool {
 pub fn is_known(name: &str) -> bool {
     name.starts_with("mcp__") || KIMI_NAMES.iter().any(|(pi, _)| is(name, pi))
 }
+
+/// Kimi Code's name for Pi's `tool`, which is the same unless it has one of its own.
+pub fn kimi(tool: &str) -> &str {
+    KIMI_NAMES.iter().find(|(pi, _)| *pi == tool).map_or(tool, |(_, kimi)| kimi)
+}
+
+/// Every name that [`is_known`], in both spellings, MCP tools aside.
+pub fn all() -> impl Iterator<Item = &'static str> {
+    KIMI_NAMES.iter().flat_map(|&(pi, kimi)| [pi, kimi])
+}

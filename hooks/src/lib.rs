@@ -17,8 +17,7 @@ mod turns;
 
 use std::collections::HashMap;
 use std::path::PathBuf;
-use std::sync::atomic::{AtomicBool, Ordering};
-use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
+use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use reins_core::bus::Seq;
@@ -28,6 +27,7 @@ use reins_core::{
     SessionEvent, Stage, StartReason, ToolCall, Verdict,
 };
 use tokio::sync::watch;
+use tokio_util::sync::CancellationToken;
 
 use self::event::{Event, Kind};
 use self::runner::Runner;
@@ -48,7 +48,8 @@ struct Session {
     calls: Mutex<calls::Calls>,
     turns: Mutex<turns::Turns>,
     stops: Mutex<stop::Stops>,
-    greeted: AtomicBool,
+    /// Set as `SessionStart` is raised, if it ever is, and fires once its hooks have run.
+    greeted: OnceLock<CancellationToken>,
     /// The `SessionStart` that the project's hooks missed.
     owed_start: Mutex<Option<Event>>,
     /// The type of each worker that has started and not ended.
@@ -101,7 +102,7 @@ impl Module for Hooks {
             calls: Mutex::default(),
             turns: Mutex::default(),
             stops: Mutex::default(),
-            greeted: AtomicBool::new(false),
+            greeted: OnceLock::new(),
             owed_start: Mutex::default(),
             workers: watch::Sender::default(),
             followed: watch::Sender::default(),
@@ -110,9 +111,8 @@ impl Module for Hooks {
     }
 
     async fn recover(&self, harness: &Harness, reason: StartReason) -> Result<()> {
-        match reason {
-            StartReason::Opened => self.session().greet(harness),
-            StartReason::Restarted => self.session().greeted.store(true, Ordering::Relaxed),
+        if reason == StartReason::Opened {
+            self.session().greet(harness);
         }
         Ok(())
     }

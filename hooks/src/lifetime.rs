@@ -2,17 +2,19 @@
 
 use std::collections::HashMap;
 use std::sync::Arc;
-use std::sync::atomic::Ordering;
 use std::time::Duration;
 
 use reins_core::{Compaction, Exit, Harness, Result, Trust};
 use serde_json::json;
+use tokio_util::sync::CancellationToken;
 
 use crate::event::{Event, Kind};
 use crate::runner::{CLOSING_GRACE, closed};
 use crate::{Session, locked};
 
 const HEARTBEAT: Duration = Duration::from_secs(60);
+/// How long a prompt waits for `SessionStart` hooks, which may set up what later hooks need.
+const HEAD_START: Duration = Duration::from_secs(3);
 
 impl Session {
     /// Starts what runs for as long as the session is open.
@@ -45,9 +47,8 @@ impl Session {
     }
 
     pub(crate) fn greet(self: &Arc<Self>, harness: &Harness) {
-        if self.greeted.swap(true, Ordering::Relaxed) {
-            return;
-        }
+        let greeted = CancellationToken::new();
+        let Ok(()) = self.greeted.set(greeted.clone()) else { return };
         let (session, owner) = (self.clone(), harness.clone());
         self.runner.spawn(harness, Kind::SessionStart, async move {
             let model = owner.host().catalog().await.ok().and_then(|catalog| catalog.primary);
@@ -56,8 +57,16 @@ impl Session {
             let event =
                 Event::new(Kind::SessionStart, source, json!({ "source": source, "reason": source, "model": model }));
             *locked(&session.owed_start) = (owner.config().trust() == Trust::Undecided).then(|| event.clone());
-            session.runner.tell(&owner, event);
+            session.runner.ask(&owner, event).await;
+            greeted.cancel();
         });
+    }
+
+    pub(crate) async fn await_greeting(&self, harness: &Harness) {
+        if let Some(greeted) = self.greeted.get() {
+            greeted.run_until_cancelled(harness.clock().sleep(HEAD_START)).await;
+            greeted.cancel();
+        }
     }
 
     /// The user is asked about trust only when they first speak, which is after `SessionStart`.
@@ -69,6 +78,7 @@ impl Session {
 
     pub(crate) async fn end(&self, harness: &Harness, exit: Exit) -> Result<()> {
         self.withdraw_stop(harness, false)?;
+        self.await_greeting(harness).await;
         let head = harness.bus().head()?;
         self.followed.subscribe().wait_for(|followed| *followed >= head).await.map(drop).expect("we hold the sender");
         if !harness.frontend().has_ui() {

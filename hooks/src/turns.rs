@@ -59,6 +59,7 @@ impl Session {
         if !prompt.from_user {
             return Interception::Continue;
         }
+        self.await_greeting(harness).await;
         self.catch_up(harness);
         let is_steer = prompt.queued == Some(Queued::Steer);
         let fields = json!({ "prompt": prompt.text, "source": "user", "is_steer": is_steer });

@@ -5,6 +5,7 @@
 mod case;
 mod gate;
 mod goal;
+mod hooks;
 mod host;
 mod idle;
 mod limits;
@@ -42,6 +43,8 @@ enum Benchmark {
     Task(task::Arguments),
     /// What many skills add to start-up and to a swarm
     Skills(skills::Arguments),
+    /// Time that a hook adds to its command, and that an event with no hook takes
+    Hooks(hooks::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -58,6 +61,7 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Goal(arguments) => goal::run(arguments).await,
         Benchmark::Task(arguments) => task::run(arguments).await,
         Benchmark::Skills(arguments) => skills::run(arguments).await,
+        Benchmark::Hooks(arguments) => hooks::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

@@ -88,7 +88,6 @@ impl Session {
              help: satisfy or change the hook, then use /goal resume"
         );
         seat.harness().frontend().notify(Level::Warning, &notice);
-        locked(&self.turns).stopped_by_us = true;
         seat.harness().frontend().interrupt();
     }
 

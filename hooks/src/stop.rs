@@ -38,7 +38,7 @@ impl Stops {
     }
 }
 
-pub(crate) fn goal_state(harness: &Harness) -> Option<String> {
+fn goal_state(harness: &Harness) -> Option<String> {
     Some(harness.goals()?.standing(harness)?.state)
 }
 

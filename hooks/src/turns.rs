@@ -11,7 +11,6 @@ use serde_json::json;
 use crate::answer::{excerpt, joined};
 use crate::event::{Event, Kind};
 use crate::runner::Block;
-use crate::stop::goal_state;
 use crate::{NAME, Session, locked};
 
 #[derive(Default)]
@@ -19,7 +18,6 @@ pub(crate) struct Turns {
     /// What `Stop` hooks have left for the next run.
     pub(crate) context: Vec<String>,
     pub(crate) prompt_was_blocked: bool,
-    pub(crate) stopped_by_us: bool,
     /// The message that is about to start a run, and what hooks added to it.
     prompt: Option<Prompt>,
     prompt_context: Option<String>,
@@ -31,7 +29,6 @@ pub(crate) struct Turns {
     /// Of the run under way.
     steps: u64,
     response: String,
-    began_over_budget: bool,
 }
 
 impl Turns {
@@ -112,7 +109,6 @@ impl Session {
     }
 
     fn run_started(&self, harness: &Harness, automatic: bool) -> Result<()> {
-        let began_over_budget = is_over_budget(harness);
         let mut turns = locked(&self.turns);
         let mut wakes = if automatic { harness.wakes().carried() } else { Vec::new() };
         if wakes == turns.carried {
@@ -134,7 +130,7 @@ impl Session {
             }
         };
         turns.runs += 1;
-        (turns.steps, turns.stopped_by_us, turns.began_over_budget) = (0, false, began_over_budget);
+        turns.steps = 0;
         let fields =
             json!({ "turn_id": turns.turn_id(), "origin_kind": origin, "origin_name": name, "prompt": prompt });
         drop(turns);
@@ -144,7 +140,6 @@ impl Session {
 
     fn settled(self: &Arc<Self>, harness: &Harness, outcome: &Outcome) -> Result<()> {
         locked(&self.calls).forget(&AgentId::main());
-        let over_budget = is_over_budget(harness);
         let mut turns = locked(&self.turns);
         turns.queue.clear();
         let (turn_id, response) = (turns.turn_id(), std::mem::take(&mut turns.response));
@@ -161,7 +156,6 @@ impl Session {
                 drop(turns);
                 return self.stopping(harness, Event::new(Kind::Stop, "", fields));
             }
-            Outcome::Aborted if turns.stopped_by_us || (over_budget && !turns.began_over_budget) => return Ok(()),
             Outcome::Aborted => Event::new(Kind::Interrupt, "", json!({ "reason": "cancelled", "turn_id": turn_id })),
             Outcome::Overflowed(message) => failure("context_overflow", message),
             Outcome::Failed(failed) => failure(error_type(failed.kind), &failed.message),
@@ -170,10 +164,6 @@ impl Session {
         self.runner.tell(harness, event);
         Ok(())
     }
-}
-
-fn is_over_budget(harness: &Harness) -> bool {
-    goal_state(harness).is_some_and(|state| state == "budget_limited")
 }
 
 fn error_type(kind: FailureKind) -> &'static str {

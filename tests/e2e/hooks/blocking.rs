@@ -13,6 +13,7 @@ async fn a_blocked_prompt_reaches_no_model_and_context_follows_the_others() {
     let [request] = &world.requests()[..] else { panic!("one request was expected") };
     assert_eq!(request.prompts()[0], "hello");
     assert_has(&request.prompts()[1], &["on branch main"]);
+    assert_has(&world.print("my password").await.exits(1).stderr, &["no secrets"]);
 }
 
 #[tokio::test]

@@ -143,3 +143,19 @@ async fn other_extensions_hear_the_same_payloads_even_with_no_rule() {
         assert_eq!(recorded(&world, event).len(), 1, "{event}");
     }
 }
+
+#[tokio::test]
+async fn a_background_task_is_announced_and_its_report_starts_a_turn() {
+    let world = world("").await;
+    let mut pi = world.rpc().await;
+    pi.prompt(&json!(["run_background", { "command": "until [ -e go ]; do sleep 0.02; done" }]).to_string()).await;
+    let started = fired(&world, "TaskStarted", json!({ "detached": true })).await;
+    world.write("go", "");
+    let fields = json!({ "notification_type": "task.completed", "severity": "info", "source_id": started["task_id"] });
+    let ended = fired(&world, "Notification", fields).await;
+    kimi::assert_fields(&started, "session_title task_id kind description status detached started_at");
+    kimi::assert_fields(&ended, "session_title sink notification_type title body severity source_kind source_id");
+    assert_eq!(ended["message"], ended["body"]);
+    fired(&world, "TurnStarted", json!({ "origin_kind": "task", "origin_name": "task" })).await;
+    pi.exit().await;
+}

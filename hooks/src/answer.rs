@@ -25,6 +25,8 @@ impl Answer {
             Status::Exited(2) => Self { block: Some(ran.stderr.clone()), ..Self::default() },
             _ => Self { trouble: Some(format!("failed ({}), so it blocked nothing", ran.status)), ..Self::default() },
         };
+        // Both are shown in the terminal, and colour codes mean nothing to a model.
+        answer.block.iter_mut().chain(&mut answer.context).for_each(|text| *text = for_terminal(text));
         if !kind.can_block() && answer.block.take().is_some() {
             answer.trouble = Some(format!("asked to block ({}), which {kind} hooks cannot", ran.status));
         }

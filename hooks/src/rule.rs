@@ -81,8 +81,8 @@ impl RuleSet {
         if let Subjects::OneOf(subjects) = rule.kind.subjects()
             && !rule.matches_any(subjects.iter().copied())
         {
-            let cause =
-                format!("{}: this matcher can never match, as {} has only {subjects:?}", rule.origin, rule.kind);
+            let seen = if subjects == [""] { "an empty text".into() } else { subjects.join(", ") };
+            let cause = format!("{}: this matcher can never match: {} offers it only {seen}", rule.origin, rule.kind);
             self.faults.push(Error::config(cause).help("correct the matcher, or leave it out"));
         }
         self.rules.push(Arc::new(rule));

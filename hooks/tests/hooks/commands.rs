@@ -27,6 +27,7 @@ fn is_alive(pid: i32) -> bool {
 async fn exit_2_and_a_json_denial_block() {
     for (command, reason) in [
         ("echo ignored; echo no >&2; exit 2", "no"),
+        (r"printf '\033[31mno\033[0m' >&2; exit 2", "no"),
         ("exit 2", "Blocked by a PreToolUse hook, which gave no reason."),
         (r#"echo '{"hookSpecificOutput":{"permissionDecision":"deny","permissionDecisionReason":"no"}}'"#, "no"),
     ] {

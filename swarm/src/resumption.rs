@@ -3,7 +3,7 @@
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{Harness, Level, Message, Result, StartReason};
 
-use crate::{NAME, Reason, State, Supervision, Swarm, Swarms, records, report, tools};
+use crate::{NAME, Reason, State, Supervision, Swarm, Swarms, records, report, run, tools};
 
 /// The numbers of the swarms that run this way. No tool call would come back for them after a restart.
 const RESUMED_KEY: &str = "swarm.resumed";
@@ -74,6 +74,8 @@ pub(crate) async fn recover(swarms: &Swarms, harness: &Harness, reason: StartRea
         return Ok(());
     }
     harness.host().end_processes(vec![harness.transcripts()]).await;
+    // A killed engine leaves its count on the screen.
+    harness.frontend().set_status(run::FOOTER_KEY, None);
     let mut resumed = Vec::new();
     edit_resumed(harness, |stored| resumed = std::mem::take(stored))?;
     let killed = State::stopped(Reason::ProcessRestart, "reins or Pi was killed while it ran");

@@ -19,6 +19,8 @@ use crate::routing::Router;
 use crate::settings::Settings;
 use crate::{Member, Reason, State, Swarm, Swarms, Tally, records, report};
 
+/// The footer is sorted by key, and this keeps the count of agents beside that of tasks.
+pub(crate) const FOOTER_KEY: &str = "task-agents";
 const PAINT_EVERY: Duration = Duration::from_millis(250);
 const QUOTA_POLL: Duration = Duration::from_secs(15 * 60);
 /// After this many members in a row find a model's quota spent, the rest park without asking.
@@ -123,7 +125,7 @@ impl Swarms {
         let before = if running == 0 { counted.remove(&swarm) } else { counted.insert(swarm, running) };
         if before.unwrap_or(0) != running {
             let all = counted.values().sum();
-            harness.frontend().set_status("agents", (all > 0).then(|| count(all, "agent")).as_deref());
+            harness.frontend().set_status(FOOTER_KEY, (all > 0).then(|| count(all, "agent")).as_deref());
         }
     }
 }

@@ -29,6 +29,8 @@ pub(crate) async fn recover(tasks: &Tasks, harness: &Harness, reason: StartReaso
             Work::Agents { .. } | Work::Shell => records::save(harness, &task.clone().ended(task.orphaned(now), now))?,
         }
     }
+    // A killed engine leaves its count on the screen.
+    tasks.live().count_in_footer(harness);
     let (untold, pending) = (records::undelivered(harness)?, harness.wakes().pending());
     let waits = !untold.is_empty()
         && !harness.main_state().running

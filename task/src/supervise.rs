@@ -107,7 +107,7 @@ impl Live {
         Some(task)
     }
 
-    fn count_in_footer(&self, harness: &Harness) {
+    pub(crate) fn count_in_footer(&self, harness: &Harness) {
         let running = (!self.running.is_empty()).then(|| count(self.running.len(), NAME));
         harness.frontend().set_status("tasks", running.as_deref());
     }

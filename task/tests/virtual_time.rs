@@ -177,6 +177,15 @@ async fn a_stream_of_results_does_not_put_off_the_first_for_ever() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn moving_in_the_tree_leaves_a_task_alone() {
+    let rig = Rig::new().await;
+    let id = rig.start(HOUR_MS).await.unwrap();
+    rig.harness.branch_changed(Default::default());
+    assert!(rig.harness.status()[0].starts_with(&format!("{id}  running")));
+    assert!(rig.turn().await.unwrap()[0].contains("state=\"completed\""));
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_wait_runs_out_after_two_minutes_and_leaves_the_task_going() {
     let (rig, began) = (Rig::new().await, Instant::now());
     let id = rig.start(HOUR_MS).await.unwrap();

@@ -4,16 +4,6 @@ use std::time::Duration;
 
 use super::*;
 
-/// Its workers answer with their prompt once `latch` opens, but for the one whose prompt is "bad".
-async fn held_by(latch: &Latch) -> World {
-    let latch = latch.clone();
-    world_with(move |request| match request.prompts()[0].as_str() {
-        "bad" => Reply::error(400, "no such luck").once(&latch),
-        prompt => Reply::text(format!("{prompt} answered")).once(&latch),
-    })
-    .await
-}
-
 fn swarm(items: &[&str]) -> Value {
     json!({ "description": "survey", "prompt_template": "{{item}}", "items": items, "run_in_background": true })
 }
@@ -30,7 +20,7 @@ async fn a_subagent_explores_by_default_and_its_answer_reaches_the_parent() {
     let mut pi = world.rpc().await;
     let id = id_in(&call(&mut pi, "run_background", json!({ "prompt": "Look", "output_path": "out.md" })).await.text);
     world.wait_for_requests(2, is_worker).await;
-    footer(&mut pi, "agents", Some("1 agent")).await;
+    footer(&mut pi, "task-agents", Some("1 agent")).await;
     assert!(
         world.requests().iter().filter(|request| is_worker(request)).all(|request| !request.tools().contains(&"write"))
     );
@@ -38,7 +28,7 @@ async fn a_subagent_explores_by_default_and_its_answer_reaches_the_parent() {
 
     latch.open();
     assert_has(&told(&world, &mut pi, &id).await, &["state=\"completed\"", "label=\"Look\"", "It is empty."]);
-    footer(&mut pi, "agents", None).await;
+    footer(&mut pi, "task-agents", None).await;
     assert_has(&world.read("out.md"), &["It is empty."]);
     assert_has(&call(&mut pi, "task_output", json!({ "task_id": id })).await.text, &["It is empty."]);
     pi.exit().await;
@@ -50,7 +40,7 @@ async fn a_swarm_is_one_task_that_gives_every_answer_and_fails_if_a_member_does(
     let world = held_by(&latch).await;
     let mut pi = world.rpc().await;
     let id = id_in(&call(&mut pi, "agent_swarm", swarm(&["a", "bad", "c"])).await.text);
-    footer(&mut pi, "agents", Some("3 agents")).await;
+    footer(&mut pi, "task-agents", Some("3 agents")).await;
     assert_eq!(call(&mut pi, "task_list", json!({ "active_only": true })).await.text.lines().count(), 1);
     latch.open();
     let result = told(&world, &mut pi, &id).await;
@@ -68,6 +58,25 @@ async fn a_subagent_that_runs_for_thirty_minutes_fails() {
     world.wait_for_requests(1, is_worker).await;
     clock.skip(Duration::from_secs(30 * 60));
     assert_has(&told(&world, &mut pi, &id).await, &["state=\"failed\" stop_reason=\"timeout_30min\""]);
+    pi.exit().await;
+}
+
+#[tokio::test]
+async fn agents_that_wait_for_a_quota_stay_a_running_task_and_can_be_tried_early() {
+    let latch = Latch::default();
+    let reset = latch.clone();
+    let spent = Reply::text("insufficient_quota").ending(Ending::Error { status: 429, retry_after: Some(7200) });
+    let world = world_with(move |_| if reset.is_open() { Reply::text("a answered") } else { spent.clone() }).await;
+    let mut pi = world.rpc().await;
+    let id = id_in(&call(&mut pi, "agent_swarm", swarm(&["a"])).await.text);
+    pi.notice("out of quota").await;
+    assert_has(
+        &call(&mut pi, "task_output", json!({ "task_id": id })).await.text,
+        &["<task state=\"running\"", "parked"],
+    );
+    latch.open();
+    pi.say("/swarm-resume").await;
+    assert_has(&told(&world, &mut pi, &id).await, &["<task state=\"completed\"", "a answered"]);
     pi.exit().await;
 }
 

@@ -61,8 +61,7 @@ async fn a_compacting_parent_is_told_afterwards_and_reminded_of_what_still_runs(
 #[tokio::test]
 async fn ten_tasks_that_end_together_share_a_turn() {
     let latch = Latch::default();
-    let held = latch.clone();
-    let world = world_with(move |_| Reply::text("Done.").once(&held)).await;
+    let world = held_by(&latch).await;
     let mut pi = world.rpc().await;
     pi.prompt(&json!(vec![json!(["run_background", { "prompt": "Look" }]); 10]).to_string()).await;
     world.wait_for_requests(10, is_worker).await;

@@ -32,6 +32,16 @@ async fn world_with(worker: impl Fn(&Request) -> Reply + Send + Sync + 'static) 
     World::new(move |request| if is_worker(request) { worker(request) } else { parent(request) }).await
 }
 
+/// Its workers answer with their prompt once `latch` opens, but for the one whose prompt is "bad".
+async fn held_by(latch: &Latch) -> World {
+    let latch = latch.clone();
+    world_with(move |request| match request.prompts()[0].as_str() {
+        "bad" => Reply::error(400, "no such luck").once(&latch),
+        prompt => Reply::text(format!("{prompt} answered")).once(&latch),
+    })
+    .await
+}
+
 fn typed(tool: &str, arguments: Value) -> String {
     json!([[tool, arguments]]).to_string()
 }
@@ -49,6 +59,10 @@ fn id_in(text: &str) -> String {
 
 async fn start_job(pi: &mut Rpc, command: &str) -> String {
     id_in(&call(pi, "run_background", json!({ "command": command })).await.text)
+}
+
+async fn start_agent(pi: &mut Rpc, prompt: &str) -> String {
+    id_in(&call(pi, "run_background", json!({ "prompt": prompt })).await.text)
 }
 
 /// The messages about ended tasks in the parent's latest request.

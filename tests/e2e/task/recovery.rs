@@ -12,6 +12,7 @@ async fn a_job_ends_with_a_killed_engine_and_the_parent_is_told() {
     let pids = processes(&world).await;
     signal(pi.engine_pid(), Signal::KILL);
     assert_has(&told(&world, &mut pi, &id).await, &[LOST]);
+    footer(&mut pi, "tasks", None).await;
     all_end(&pids).await;
     pi.exit().await;
 }
@@ -74,17 +75,16 @@ async fn a_result_that_came_while_the_parent_was_busy_survives_closing() {
 #[tokio::test]
 async fn a_subagent_carries_on_through_a_reload_and_a_killed_engine() {
     let latch = Latch::default();
-    let held = latch.clone();
-    let world = world_with(move |_| Reply::text("Found it.").once(&held)).await;
+    let world = held_by(&latch).await;
     let mut pi = world.rpc().await;
-    let id = id_in(&call(&mut pi, "run_background", json!({ "prompt": "Look" })).await.text);
+    let id = start_agent(&mut pi, "Look").await;
     world.wait_for_requests(1, is_worker).await;
     pi.reload().await;
     world.wait_for_requests(2, is_worker).await;
     signal(pi.engine_pid(), Signal::KILL);
     world.wait_for_requests(3, is_worker).await;
     latch.open();
-    assert_has(&told(&world, &mut pi, &id).await, &["state=\"completed\"", "Found it."]);
+    assert_has(&told(&world, &mut pi, &id).await, &["state=\"completed\"", "Look answered"]);
     let last = world.requests().into_iter().rfind(|request| is_worker(request)).unwrap();
     assert_eq!(last.prompts().iter().filter(|prompt| *prompt == "Look").count(), 1);
     pi.exit().await;
@@ -93,10 +93,9 @@ async fn a_subagent_carries_on_through_a_reload_and_a_killed_engine() {
 #[tokio::test]
 async fn a_subagent_of_a_closed_session_fails_and_can_be_resumed() {
     let latch = Latch::default();
-    let held = latch.clone();
-    let world = world_with(move |_| Reply::text("Found it.").once(&held)).await;
+    let world = held_by(&latch).await;
     let mut pi = world.rpc().await;
-    let id = id_in(&call(&mut pi, "run_background", json!({ "prompt": "Look" })).await.text);
+    let id = start_agent(&mut pi, "Look").await;
     world.wait_for_requests(1, is_worker).await;
     let file = pi.session_file().await;
     pi.exit().await;
@@ -105,6 +104,6 @@ async fn a_subagent_of_a_closed_session_fails_and_can_be_resumed() {
     pi.prompt("Back.").await;
     assert_has(&told(&world, &mut pi, &id).await, &[LOST, "agent-1"]);
     let resume = json!({ "description": "again", "prompt": "Go on", "resume": "agent-1" });
-    assert_has(&call(&mut pi, "agent", resume).await.text, &["Found it."]);
+    assert_has(&call(&mut pi, "agent", resume).await.text, &["state=\"done\"", "Look answered"]);
     pi.exit().await;
 }

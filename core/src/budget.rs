@@ -52,13 +52,14 @@ impl Limit {
     }
 
     fn admits(self, amount: f64) -> bool {
-        amount > 0.0 && amount <= LARGEST && (self == Self::Cost || amount.fract() == 0.0)
+        let most = if self == Self::Time { CENTURY_MS } else { LARGEST };
+        amount > 0.0 && amount <= most && (self == Self::Cost || amount.fract() == 0.0)
     }
 
     fn misread(self, typed: &str) -> Error {
         let wanted = match self {
             Self::Tokens | Self::Turns => "a whole number above zero",
-            Self::Time => "a length of time above zero, with its unit",
+            Self::Time => "a length of time with its unit, above zero and at most 100 years",
             Self::Cost => "a number of US dollars above zero",
         };
         Error::usage(format!("--{} takes {wanted}, not {:?}", self.flag().name, one_line(typed, 40)))
@@ -68,6 +69,7 @@ impl Limit {
 
 /// Whole numbers up to this are exact as floats.
 const LARGEST: f64 = 1e15;
+const CENTURY_MS: f64 = 100.0 * 365.25 * 86_400_000.0;
 
 /// "80k", "1.5m", "80_000", "80,000".
 fn scaled(text: &str) -> Option<f64> {
@@ -337,6 +339,13 @@ mod tests {
             let error = budget(&format!("{arguments} -- go")).unwrap_err();
             assert!(error.remedy.as_ref().unwrap().contains(form), "{arguments}: {error}");
         }
+    }
+
+    #[test]
+    fn the_longest_time_that_is_taken_can_be_read_back() {
+        let longest = budget("--time 100y").unwrap();
+        assert_eq!(serde_json::from_value::<Budget>(serde_json::to_value(longest).unwrap()).unwrap(), longest);
+        assert!(budget("--time 101y").unwrap_err().cause.contains("100 years"));
     }
 
     #[test]

@@ -5,7 +5,6 @@ import {
   type ExtensionContext,
   getAgentDir,
   hasTrustRequiringProjectResources,
-  parseArgs,
   VERSION,
 } from "@earendil-works/pi-coding-agent";
 import { Dialogs } from "./dialogs.ts";
@@ -16,7 +15,7 @@ import { gateMainSession } from "./main-gate.ts";
 import { MainSession } from "./main-session.ts";
 import { registerOffers } from "./offers.ts";
 import { carryOut } from "./orders.ts";
-import { offerSkills } from "./resources.ts";
+import { flags, offerSkills } from "./resources.ts";
 import { Wakes } from "./wakes.ts";
 import type { PiTrust } from "./wire.ts";
 import { Workers } from "./workers.ts";
@@ -54,7 +53,11 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
       pointers: main.pointers(),
     }),
     obey: (order, link, signal) => carryOut(order, { main, wakes, dialogs, workers, link, signal }),
-    started: (hello) => registerOffers(pi, engine, main, workers, hello),
+    started: (hello) =>
+      registerOffers(pi, engine, main, hello, (prompt) => {
+        wakes.userSpoke(false);
+        workers.inherit(prompt, false);
+      }),
     lost: () => workers.closeAll(),
   });
   forwardEvents(pi, engine, main, wakes, workers);
@@ -82,6 +85,6 @@ function trustOf(ctx: ExtensionContext): PiTrust {
   return {
     flag: ctx.isProjectTrusted(),
     has_protected_files: hadProtectedFiles,
-    approve_given: parseArgs(process.argv.slice(2)).projectTrustOverride === true,
+    approve_given: flags.projectTrustOverride === true,
   };
 }

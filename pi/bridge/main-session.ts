@@ -22,6 +22,7 @@ export class MainSession {
   last: { message: AssistantMessage; fault: Fault | null } | undefined;
   /** The engine, not the user, has aborted this run. */
   interrupted = false;
+  quitting = false;
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
   readonly #addedTools = new Set<string>();
@@ -84,6 +85,7 @@ export class MainSession {
   }
 
   quit(): void {
+    this.quitting = true;
     this.#ctx.shutdown();
   }
 

@@ -1,13 +1,15 @@
 // Registers the tools and commands that the engine lists in its handshake.
 
 import { randomUUID } from "node:crypto";
-import type { ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { BuildSystemPromptOptions, ExtensionAPI } from "@earendil-works/pi-coding-agent";
 import type { Engine } from "./engine.ts";
 import { reasonOf } from "./link.ts";
 import { awaitQuiet, exitWith } from "./main-events.ts";
 import type { MainSession } from "./main-session.ts";
 import type { CommandSpec, Hello, JsonValue, ToolSpec } from "./wire.ts";
-import type { Workers } from "./workers.ts";
+
+/** Told when one of our commands is typed. */
+type Commanded = (prompt: BuildSystemPromptOptions) => void;
 
 const registered = new WeakSet<ExtensionAPI>();
 
@@ -15,15 +17,15 @@ export function registerOffers(
   pi: ExtensionAPI,
   engine: Engine,
   main: MainSession,
-  workers: Workers,
   hello: Hello,
+  commanded: Commanded,
 ): void {
   // A restarted engine offers the same again.
   if (registered.has(pi)) return;
   registered.add(pi);
   for (const tool of hello.tools) registerTool(pi, engine, main, tool);
   main.addTools([]);
-  for (const command of hello.commands) registerCommand(pi, engine, main, workers, command);
+  for (const command of hello.commands) registerCommand(pi, engine, main, command, commanded);
 }
 
 function registerTool(
@@ -67,8 +69,8 @@ function registerCommand(
   pi: ExtensionAPI,
   engine: Engine,
   main: MainSession,
-  workers: Workers,
   spec: CommandSpec,
+  commanded: Commanded,
 ): void {
   pi.registerCommand(spec.name, {
     description: spec.description,
@@ -84,7 +86,7 @@ function registerCommand(
       return matches.length > 0 ? matches.map((value) => ({ value, label: value })) : null;
     },
     async handler(args, ctx) {
-      workers.inherit(ctx.getSystemPromptOptions(), false);
+      commanded(ctx.getSystemPromptOptions());
       try {
         await engine.call({ op: "run_command", name: spec.name, arguments: args });
         // With no UI, Pi exits as soon as this returns.

@@ -15,7 +15,7 @@ import type { Known, Skill } from "./wire.ts";
 type Completer = ReturnType<AutocompleteProviderFactory>;
 
 const PREFIX = "skill:";
-const flags = parseArgs(process.argv.slice(2));
+export const flags = parseArgs(process.argv.slice(2));
 
 const known = (skills: Known["skills"], files: string[] | null): Known => ({
   skills,

@@ -4,6 +4,7 @@ import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { type MainSession, START_LIMIT_MS } from "./main-session.ts";
+import { flags } from "./resources.ts";
 import type { Message } from "./wire.ts";
 
 /** A stored format: the details of a message that delivered wakes. */
@@ -35,7 +36,7 @@ export class Wakes {
   readonly #main: MainSession;
   readonly #loaded: Promise<unknown>;
   #userSpokeAt = -Infinity;
-  #recorded = (): void => {};
+  #recorded: (() => void) | undefined;
 
   constructor(pi: ExtensionAPI, ctx: ExtensionContext, main: MainSession) {
     this.#pi = pi;
@@ -43,10 +44,13 @@ export class Wakes {
     this.#main = main;
     // The last step of loading. A turn that started sooner would lack tools and skills.
     this.#loaded = new Promise((resolve) => pi.on("resources_discover", () => void setImmediate(resolve)));
+    // A message on the command line is the user's, and is about to be sent.
+    const hasMessage = !ctx.hasUI || flags.messages.length + flags.fileArgs.length > 0;
+    pi.on("resources_discover", ({ reason }) => this.userSpoke(hasMessage && reason === "startup"));
     pi.on("agent_start", () => void (this.#userSpokeAt = -Infinity));
-    pi.on("message_end", ({ message }) => {
-      if (message.role === "custom" && (message.details as Details | undefined)?.wakes) this.#recorded();
-    });
+    // Pi stores a message after its own `message_end` event, but before either of these.
+    pi.on("before_provider_headers", () => this.#confirm());
+    pi.on("agent_settled", () => this.#confirm());
   }
 
   userSpoke(startsRun: boolean): void {
@@ -102,6 +106,14 @@ export class Wakes {
     this.#pi.sendMessage({ ...customMessage(message), details }, options);
   }
 
+  /** The engine hears of the delivery before it hears of the turn's request. */
+  async #confirm(): Promise<void> {
+    if (!this.#recorded) return;
+    this.#recorded();
+    this.#recorded = undefined;
+    await new Promise((resolve) => process.nextTick(resolve));
+  }
+
   /** Pi reports the end of a compaction a moment before it is idle. */
   async #settle(): Promise<void> {
     await this.#loaded;
@@ -111,7 +123,10 @@ export class Wakes {
 
   #isFree(): boolean {
     return (
-      this.#ctx.isIdle() && !this.#ctx.hasPendingMessages() && performance.now() - this.#userSpokeAt > USER_FIRST_MS
+      !this.#main.quitting &&
+      this.#ctx.isIdle() &&
+      !this.#ctx.hasPendingMessages() &&
+      performance.now() - this.#userSpokeAt > USER_FIRST_MS
     );
   }
 }

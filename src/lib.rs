@@ -21,13 +21,14 @@ pub struct Modules {
     pub pacemaker: pacemaker::Pacemaker,
     pub tasks: task::Tasks,
     pub cron: cron::Cron,
+    pub detach: cron::daemon::Detach,
     pub hooks: hooks::Hooks,
     pub skills: skills::Skills,
 }
 
 impl Modules {
     pub fn all(&self) -> Vec<Arc<dyn core::Module>> {
-        let Self { permission, plans, swarms, goals, pacemaker, tasks, cron, hooks, skills } = self.clone();
+        let Self { permission, plans, swarms, goals, pacemaker, tasks, cron, detach, hooks, skills } = self.clone();
         vec![
             Arc::new(permission),
             Arc::new(plans),
@@ -36,6 +37,7 @@ impl Modules {
             Arc::new(pacemaker),
             Arc::new(tasks),
             Arc::new(cron),
+            Arc::new(detach),
             Arc::new(hooks),
             Arc::new(skills),
         ]

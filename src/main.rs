@@ -30,6 +30,10 @@ enum Command {
     Goal(Box<cli::goal::Arguments>),
     /// Run one subagent for each line of a file, with no parent model call
     Swarm(Box<cli::swarm::Arguments>),
+    /// Schedule prompts that fire with Pi closed
+    Cron(cli::cron::Arguments),
+    /// Fire detached cron jobs and carry on detached work; with no command, runs in the foreground
+    Daemon(cli::daemon::Arguments),
     /// Say how a shell command would be judged, without running it
     Check(cli::check::Arguments),
     /// Watch reins fix a scratch repository, on real Pi with a scripted model; needs no account
@@ -66,6 +70,8 @@ fn run() -> Result<ExitCode> {
         Command::Pi { arguments } => cli::pi::run(&arguments),
         Command::Swarm(arguments) => cli::block_on(cli::swarm::run(*arguments)),
         Command::Goal(arguments) => cli::block_on(cli::goal::run(*arguments)),
+        Command::Cron(arguments) => cli::block_on(cli::cron::run(arguments)),
+        Command::Daemon(arguments) => cli::block_on(cli::daemon::run(arguments)),
         Command::Check(arguments) => cli::check::run(arguments),
         Command::Demo => cli::block_on(cli::demo::run()),
         Command::Install => cli::pi::install(),

@@ -3,6 +3,7 @@
 //! A benchmark is a file with `Arguments` and `run`, and a line in each of the two lists below.
 
 mod case;
+mod daemon;
 mod gate;
 mod goal;
 mod hooks;
@@ -45,6 +46,8 @@ enum Benchmark {
     Skills(skills::Arguments),
     /// Time that a hook adds to its command, and that an event with no hook takes
     Hooks(hooks::Arguments),
+    /// Memory, processes and CPU time of a daemon with nothing due
+    Daemon(daemon::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -62,6 +65,7 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Task(arguments) => task::run(arguments).await,
         Benchmark::Skills(arguments) => skills::run(arguments).await,
         Benchmark::Hooks(arguments) => hooks::run(arguments).await,
+        Benchmark::Daemon(arguments) => daemon::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

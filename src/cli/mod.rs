@@ -1,6 +1,9 @@
 //! The commands of the `reins` program, a file each.
 
 pub mod check;
+pub mod cron;
+pub mod daemon;
+mod daemon_pi;
 pub mod demo;
 pub mod engine;
 pub mod goal;

@@ -119,7 +119,6 @@ impl Harness {
             return Ok(true);
         }
         let title = format!("Still going: {}", running.join("; "));
-        Ok(self.dialog().await.select(&title, &["Stay", "Stop it and leave (it can be resumed here)"]).await?
-            == Some(1))
+        Ok(self.dialog().await.select(&title, &["Stay", "Stop it and leave"]).await? == Some(1))
     }
 }

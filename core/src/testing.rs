@@ -16,6 +16,8 @@ use crate::*;
 pub type WorkerScript =
     Arc<dyn Fn(Arc<Seat>, WorkerSpec, String) -> std::pin::Pin<Box<dyn Future<Output = Reply> + Send>> + Send + Sync>;
 
+pub type ShellScript = Arc<dyn Fn(&str) -> ShellOutcome + Send + Sync>;
+
 /// What the fake has seen, and how it will answer.
 #[derive(Default)]
 pub struct Record {
@@ -42,7 +44,7 @@ pub struct Record {
     pub peer_entries: BTreeMap<String, Value>,
     pub delivered: Vec<String>,
     /// Given each shell command. By default they all succeed.
-    pub shell: Option<Arc<dyn Fn(&str) -> ShellOutcome + Send + Sync>>,
+    pub shell: Option<ShellScript>,
     pub worker: Option<WorkerScript>,
     harness: Option<Harness>,
 }

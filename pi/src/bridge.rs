@@ -1,4 +1,4 @@
-//! The bridge's TypeScript, embedded here and written out for Pi to load.
+//! The bridge, embedded here and written out for Pi to load.
 
 use std::fs;
 use std::hash::{DefaultHasher, Hash, Hasher};
@@ -9,33 +9,9 @@ use reins_core::{Error, Result};
 
 use crate::wire::MAX_FRAME_BYTES;
 
-macro_rules! sources {
-    ($($name:literal),* $(,)?) => {
-        &[$(($name, include_str!(concat!("../bridge/", $name)))),*]
-    };
-}
-
-const SOURCES: &[(&str, &str)] = sources![
-    "index.ts",
-    "engine.ts",
-    "lending.ts",
-    "link.ts",
-    "dialogs.ts",
-    "main-events.ts",
-    "main-gate.ts",
-    "main-session.ts",
-    "offers.ts",
-    "orders.ts",
-    "requests.ts",
-    "resources.ts",
-    "transcript.ts",
-    "wakes.ts",
-    "wire.ts",
-    "worker.ts",
-    "worker-prompt.ts",
-    "workers.ts",
-];
 const ENTRY: &str = "index.ts";
+const SOURCES: &[(&str, &str)] =
+    &[(ENTRY, include_str!("../bridge/index.ts")), ("bundle.cjs", include_str!("../bridge/bundle.cjs"))];
 /// Tells the bridge which engine to start. It also marks a folder as ours.
 const MANIFEST: &str = "reins.json";
 

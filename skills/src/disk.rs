@@ -40,7 +40,8 @@ impl File {
         let bytes = std::fs::read(&self.path).map_err(|error| Fault::new(1, format!("it cannot be read: {error}")))?;
         let text = text::decode(&bytes, "it").map_err(|error| {
             let sound = bytes.utf8_chunks().next().map_or("", |chunk| chunk.valid());
-            Fault::new(sound.split('\n').count(), format!("{}; {}", error.cause, error.remedy.unwrap_or_default()))
+            let line = 1 + sound.chars().take_while(|&c| c != '\0').filter(|&c| c == '\n').count();
+            Fault::new(line, format!("{}; {}", error.cause, error.remedy.unwrap_or_default()))
         })?;
         Ok(if text.contains('\r') { text.replace("\r\n", "\n").replace('\r', "\n") } else { text })
     }

@@ -81,6 +81,7 @@ async fn a_bad_skill_is_reported_once_with_its_line_and_the_rest_load() {
         (b"---\nname: a\ndisableModelInvocation: maybe\n---\nA", "3: skipped: `disableModelInvocation` must be true"),
         (b"---\n\narguments: {a: 1}\n---\nA", "3: skipped: `arguments` must be a list"),
         (b"Tea\ncaf\xE9", "2: skipped: it is not UTF-8 text"),
+        (b"Tea\0\nand\ncake", "1: skipped: it is not UTF-8 text"),
         (b"", "1: skipped: it has no description"),
         (&vec![b'a'; 2 << 20], "1: skipped: it is over 1 MiB"),
     ] {

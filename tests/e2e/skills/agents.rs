@@ -92,3 +92,17 @@ async fn a_worker_has_no_tool_that_pi_was_started_without() {
     world.run(&["pi", "--exclude-tools", "bash", "-p", &delegate("shell", "Work")]).await.exits(0);
     assert_eq!(tools_of_worker(&world), ["read"]);
 }
+
+#[tokio::test]
+async fn a_types_model_outranks_routing_but_not_the_call() {
+    let world = world().await;
+    save(&world, "~/.agents/agents/explore.md", "description: D\noverride: true\nmodel: mini", "Mine.");
+    let mut pi = world.rpc().await;
+    for (key, value, model) in [("model_tier", "premium", "mini"), ("model", "primary", "model")] {
+        let call = json!({ "description": "test", "prompt": "Work", "subagent_type": "explore", key: value });
+        pi.prompt(&json!(["agent", call]).to_string()).await;
+        assert_eq!(last_of_worker(&world).model(), model);
+        assert!(last_of_worker(&world).system().starts_with("Mine."));
+    }
+    pi.exit().await;
+}

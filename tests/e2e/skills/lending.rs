@@ -64,3 +64,16 @@ async fn a_swarm_with_no_main_agent_says_which_tools_it_cannot_lend() {
     let ran = swarm(&world, "Do {{item}}", &["--type", "scholar"]).await.exits(0);
     assert_has(&ran.stderr, &["runs without \"shout\"", "runs without \"mcp__my-docs__*\""]);
 }
+
+#[tokio::test]
+async fn a_background_agent_has_the_skills_and_the_borrowed_tools_too() {
+    let world = world_with_tools().await;
+    save(&world, "~/.kimi-code/skills/cite.md", "description: Cites", "Body");
+    let mut pi = world.rpc().await;
+    let task = json!({ "subagent_type": "scholar", "prompt": json!([LOOK_UP, { "word": "reins" }]).to_string() });
+    pi.prompt(&json!(["run_background", task]).to_string()).await;
+    world.wait_for_requests(2, is_worker).await;
+    assert_has(&last_of_worker(&world).latest(), &["look_up found reins"]);
+    assert_eq!(listed(&last_of_worker(&world)), ["cite: Cites"]);
+    pi.exit().await;
+}

@@ -127,3 +127,34 @@ async fn pis_switches_turn_off_ours_too() {
     assert_eq!(listed(&last_of_main(&world)), ["named: Named"]);
     assert!(!last_of_main(&world).system().contains("Project rule."));
 }
+
+#[tokio::test]
+async fn workers_get_the_skills_that_the_run_began_with_and_do_not_scan_again() {
+    let edited = Latch::default();
+    let gate = edited.clone();
+    let world = World::new(move |request| match request.latest().as_str() {
+        "Go" => Reply::call("agent", json!({ "description": "test", "prompt": "Work" })).once(&gate),
+        _ => Reply::text("Noted."),
+    })
+    .await;
+    save(&world, "~/.kimi-code/skills/early.md", "description: Early", "Body");
+    let mut pi = world.rpc().await;
+    pi.say("Go").await;
+    world.wait_for_requests(1, |_| true).await;
+    save(&world, "~/.kimi-code/skills/late.md", "description: Late", "Body");
+    edited.open();
+    pi.settled().await;
+    assert_eq!(listed(&last_of_worker(&world)), ["early: Early"]);
+    pi.exit().await;
+}
+
+#[tokio::test]
+async fn in_the_home_folder_the_users_own_skills_need_no_trust() {
+    let world = world().await;
+    save(&world, "~/.kimi-code/skills/mine.md", "description: Mine", "Body");
+    let mut command = world.reins(&["pi", "-p", "Hello"]);
+    command.current_dir(&world.home);
+    let ran = Running::start(command).finish().await.exits(0);
+    assert!(!ran.stderr.contains("trust"), "{}", ran.stderr);
+    assert_eq!(listed(&last_of_main(&world)), ["mine: Mine"]);
+}

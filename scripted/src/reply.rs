@@ -29,6 +29,8 @@ pub enum Ending {
     Whole,
     /// The model reached its output limit.
     Length,
+    /// Whole, but with no usage reported.
+    Unmetered,
     /// The stream closes with no finish reason.
     Dropped,
     /// The stream stays open and sends nothing more.
@@ -96,7 +98,7 @@ impl Reply {
     /// The server-sent events, with the text a word at a time.
     pub(crate) fn events(&self, serial: usize, model: &str, (input, output): (u64, u64)) -> Vec<String> {
         let event = |delta: Value, finish: Option<&str>| {
-            let usage = finish.map(
+            let usage = finish.filter(|_| self.ending != Ending::Unmetered).map(
                 |_| json!({ "prompt_tokens": input, "completion_tokens": output, "total_tokens": input + output }),
             );
             let choices = [json!({ "index": 0, "delta": delta, "finish_reason": finish })];
@@ -115,8 +117,8 @@ impl Reply {
             .map(|delta| event(delta, None))
             .collect();
         let finish = match self.ending {
-            Ending::Whole if self.calls.is_empty() => "stop",
-            Ending::Whole => "tool_calls",
+            Ending::Whole | Ending::Unmetered if self.calls.is_empty() => "stop",
+            Ending::Whole | Ending::Unmetered => "tool_calls",
             Ending::Length => "length",
             Ending::Dropped | Ending::Silent | Ending::Error { .. } => return events,
         };

@@ -7,7 +7,7 @@ use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
 use reins_core::text::for_terminal;
-use reins_core::{Error, Result};
+use reins_core::{Error, ErrorKind, Result};
 use reins_pi::{Pi, bridge, data_dir};
 use reins_scripted::{Limits, Reply, Request, Server};
 use serde_json::{Value, json};
@@ -56,7 +56,15 @@ const SCRIPTS: [Script; 6] = [
 ];
 
 pub async fn run() -> Result<ExitCode> {
-    let pi = Pi::find(&data_dir()?)?;
+    let data_dir = data_dir()?;
+    // The demo touches nothing of the user's, so it need not wait for them to upgrade their Pi.
+    let pi = Pi::find(&data_dir).or_else(|error| {
+        if error.kind == ErrorKind::Host && std::env::var_os("REINS_PI").is_none() {
+            Pi::own_copy(&data_dir)
+        } else {
+            Err(error)
+        }
+    })?;
     let scratch = tempfile::tempdir().map_err(failed)?;
     let (repository, agent_dir) = (scratch.path().join("repository"), scratch.path().join("agent"));
     let server =

@@ -9,7 +9,7 @@ mod world;
 
 use std::time::Duration;
 
-pub use process::{Ran, Running, children, is_alive, signal};
+pub use process::{Ran, Running, all_end, children, is_alive, signal};
 pub use reins_scripted::{Ending, Exchange, Latch, Limits, Reply, Request};
 pub use rpc::{Rpc, ToolResult};
 pub use rustix::process::Signal;

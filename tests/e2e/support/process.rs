@@ -90,3 +90,7 @@ fn processes(which: ProcessesToUpdate<'_>) -> System {
     system.refresh_processes_specifics(which, true, details);
     system
 }
+
+pub async fn all_end(pids: &[u32]) {
+    super::until(&format!("processes {pids:?} to end"), || !pids.iter().any(|&pid| is_alive(pid))).await;
+}

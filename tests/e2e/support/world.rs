@@ -164,6 +164,14 @@ impl World {
         command
     }
 
+    /// Waits until a command has listed its processes in the file `pids`, and returns them.
+    pub async fn listed_processes(&self) -> Vec<u32> {
+        super::until("a list of processes", || self.exists("pids") && self.read("pids").ends_with('\n')).await;
+        let pids: Vec<_> = self.read("pids").split_whitespace().map(|pid| pid.parse().unwrap()).collect();
+        assert!(pids.iter().all(|&pid| super::is_alive(pid)), "the processes should be running: {pids:?}");
+        pids
+    }
+
     /// The requests that the model has answered or is answering, in order.
     pub fn requests(&self) -> Vec<Arc<Request>> {
         let admitted = self.server.log().into_iter().filter(|exchange| exchange.reply.is_some());

@@ -48,7 +48,7 @@ async fn esc_ends_a_running_check_and_keeps_the_unchecked_answer_as_partial() {
     let world = World::new(cast(answer)).await;
     let mut pi = world.rpc().await;
     pi.say(&swarm(&["a"], json!({ "check": LINGER }))).await;
-    let pids = lingering(&world).await;
+    let pids = world.listed_processes().await;
     pi.abort().await;
     let report = outcome(&mut pi).await;
     report.expect("state", &["aborted"]);

@@ -119,7 +119,7 @@ async fn a_member_is_warned_before_its_deadline_and_resumes_from_its_transcript_
         world.wait_for_requests(1, |request| item_of(request) == item).await;
     }
     clock.skip(28 * MINUTE);
-    let pids = lingering(&world).await;
+    let pids = world.listed_processes().await;
     progress(&mut pi, "1/2 done").await;
     clock.skip(2 * MINUTE);
     let report = outcome(&mut pi).await;

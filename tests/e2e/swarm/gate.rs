@@ -149,3 +149,14 @@ async fn usage_counts_once_through_failures_resumes_and_reopening() {
     expect_books_to_balance(&world, &mut pi).await;
     pi.exit().await;
 }
+
+#[tokio::test]
+async fn a_request_that_reports_no_usage_is_recorded_as_an_estimate() {
+    let world = World::new(|request| cast(answer)(request).ending(Ending::Unmetered)).await;
+    let mut pi = world.embed(on(&Clock::default())).await;
+    run(&mut pi, &swarm(&["a"], json!({}))).await;
+    for agent in ["main", "agent-1"] {
+        let usage = pi.harness().ledger().spent(Some(&reins_core::AgentId(agent.into())), 0).unwrap().usage;
+        assert!(usage.estimated && usage.input > 200 && usage.output > 0 && usage.cost > 0.0, "{agent}: {usage:?}");
+    }
+}

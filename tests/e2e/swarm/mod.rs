@@ -118,18 +118,6 @@ fn requests_for(world: &World, item: &str) -> Vec<Arc<Request>> {
     worker_requests(world).into_iter().filter(|request| item_of(request) == item).collect()
 }
 
-/// Waits until a worker has run [`LINGER`], and returns its processes.
-async fn lingering(world: &World) -> Vec<u32> {
-    until("a worker's shell", || world.exists("pids") && world.read("pids").ends_with('\n')).await;
-    let pids: Vec<_> = world.read("pids").split_whitespace().map(|pid| pid.parse().unwrap()).collect();
-    assert!(pids.iter().all(|&pid| is_alive(pid)), "the processes should be running: {pids:?}");
-    pids
-}
-
-async fn all_end(pids: &[u32]) {
-    until(&format!("processes {pids:?} to end"), || !pids.iter().any(|&pid| is_alive(pid))).await;
-}
-
 /// The standard modules, on a clock that the test holds.
 fn on(clock: &Clock) -> Options {
     Options { modules: pi_reins::Modules::default().all(), clock: clock.clone(), ..Options::default() }

@@ -31,7 +31,7 @@ impl Stuck {
 
     pub(super) async fn reached(&self) -> Vec<u32> {
         self.world.wait_for_requests(1, |request| item_of(request) == "thinking").await;
-        lingering(&self.world).await
+        self.world.listed_processes().await
     }
 
     #[track_caller]
@@ -222,7 +222,7 @@ async fn a_command_that_clears_its_environment_does_not_outlive_a_killed_pi() {
     let world = World::new(cast(|_, _| bash("env -i /bin/sh -c 'echo $$ > pids; exec /bin/sleep 200'"))).await;
     let mut pi = world.rpc().await;
     pi.say(&agent("job a", json!({}))).await;
-    let pids = lingering(&world).await;
+    let pids = world.listed_processes().await;
     signal(pi.pid(), Signal::KILL);
     all_end(&pids).await;
 }

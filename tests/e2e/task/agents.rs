@@ -110,7 +110,7 @@ async fn stopping_a_swarm_ends_its_processes_and_keeps_finished_answers() {
     let mut one_by_one = swarm(&["quick", "slow", "never"]);
     one_by_one["max_concurrency"] = 1.into();
     let id = id_in(&call(&mut pi, "agent_swarm", one_by_one).await.text);
-    let pids = processes(&world).await;
+    let pids = world.listed_processes().await;
     let stopped = call(&mut pi, "task_stop", json!({ "task_id": id, "reason": "enough" })).await.text;
     assert_has(&stopped, &["state=\"aborted\" stop_reason=\"enough\"", "quick answered", "1/3 done, 2 aborted"]);
     all_end(&pids).await;

@@ -89,18 +89,6 @@ async fn footer(pi: &mut Rpc, key: &str, text: Option<&str>) {
     pi.wait_for(&format!("the footer to show {text:?}"), shows).await;
 }
 
-/// Waits until a job has listed its processes in `pids`.
-async fn processes(world: &World) -> Vec<u32> {
-    until("the job's processes", || world.exists("pids") && world.read("pids").ends_with('\n')).await;
-    let pids: Vec<_> = world.read("pids").split_whitespace().map(|pid| pid.parse().unwrap()).collect();
-    assert!(pids.iter().all(|&pid| is_alive(pid)), "the processes should be running: {pids:?}");
-    pids
-}
-
-async fn all_end(pids: &[u32]) {
-    until(&format!("processes {pids:?} to end"), || !pids.iter().any(|&pid| is_alive(pid))).await;
-}
-
 /// The standard modules, on a clock that the test holds.
 fn on(clock: &Clock) -> Options {
     Options { modules: pi_reins::Modules::default().all(), clock: clock.clone(), ..Options::default() }

@@ -9,7 +9,7 @@ async fn a_job_ends_with_a_killed_engine_and_the_parent_is_told() {
     let world = World::new(parent).await;
     let mut pi = world.rpc().await;
     let id = start_job(&mut pi, LINGER).await;
-    let pids = processes(&world).await;
+    let pids = world.listed_processes().await;
     signal(pi.engine_pid(), Signal::KILL);
     assert_has(&told(&world, &mut pi, &id).await, &[LOST]);
     footer(&mut pi, "tasks", None).await;
@@ -22,7 +22,7 @@ async fn a_job_ends_with_a_killed_pi_and_a_reopened_session_tells_it_once_the_us
     let world = World::new(parent).await;
     let mut pi = world.rpc().await;
     let id = start_job(&mut pi, LINGER).await;
-    let (pids, file, engine) = (processes(&world).await, pi.session_file().await, pi.engine_pid());
+    let (pids, file, engine) = (world.listed_processes().await, pi.session_file().await, pi.engine_pid());
     signal(pi.pid(), Signal::KILL);
     all_end(&[pids, vec![engine]].concat()).await;
 
@@ -45,7 +45,7 @@ async fn a_job_ends_even_when_pi_and_the_engine_are_killed_together() {
     let world = World::new(parent).await;
     let mut pi = world.rpc().await;
     start_job(&mut pi, "sleep 200 & echo $$ $! > pids; wait").await;
-    let (pids, engine) = (processes(&world).await, pi.engine_pid());
+    let (pids, engine) = (world.listed_processes().await, pi.engine_pid());
     for (pid, sent) in [(pi.pid(), Signal::STOP), (engine, Signal::KILL), (pi.pid(), Signal::KILL)] {
         signal(pid, sent);
     }

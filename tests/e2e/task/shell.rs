@@ -57,7 +57,7 @@ async fn what_a_finished_job_left_running_is_ended() {
     let world = World::new(parent).await;
     let mut pi = world.rpc().await;
     let id = start_job(&mut pi, &LINGER.replace("wait", AWAIT_GO)).await;
-    let pids = processes(&world).await;
+    let pids = world.listed_processes().await;
     world.write("go", "");
     assert_has(&told(&world, &mut pi, &id).await, &["state=\"completed\""]);
     all_end(&pids).await;
@@ -70,7 +70,7 @@ async fn stopping_lets_children_tidy_up_and_is_harmless_the_second_time() {
     world.write("child.sh", "trap 'sleep 0.2; echo tidied; exit 0' TERM\necho $$ > pids\nsleep 200 & wait\n");
     let mut pi = world.rpc().await;
     let id = start_job(&mut pi, "sh child.sh; echo unreached").await;
-    processes(&world).await;
+    world.listed_processes().await;
     let stopped = call(&mut pi, "task_stop", json!({ "task_id": id, "reason": "wrong branch" })).await;
     assert_has(&stopped.text, &["state=\"aborted\" stop_reason=\"wrong branch\"", "\ntidied\n</output>"]);
     let again = call(&mut pi, "task_stop", json!({ "task_id": id, "reason": "other" })).await;
@@ -85,7 +85,7 @@ async fn a_job_that_ignores_sigterm_is_killed_five_seconds_later() {
     let (world, clock) = (World::new(parent).await, Clock::default());
     let mut pi = world.embed(on(&clock)).await;
     let id = start_job(&mut pi, "trap 'touch warned' TERM; echo $$ > pids; while :; do sleep 0.05; done").await;
-    let pids = processes(&world).await;
+    let pids = world.listed_processes().await;
     pi.send(json!({ "type": "prompt", "message": format!("/tasks stop {id}") })).await;
     until("SIGTERM", || world.exists("warned")).await;
     clock.skip(Duration::from_secs(5));
@@ -101,7 +101,7 @@ async fn endless_output_is_capped_on_disk_and_says_so() {
     let mut pi = world.embed(on(&Clock::default())).await;
     let flood = json!({ "command": "echo first; yes flood | head -n 900000; echo $$ > pids; yes flood", "output_path": "all.txt" });
     let id = id_in(&call(&mut pi, "run_background", flood).await.text);
-    processes(&world).await;
+    world.listed_processes().await;
     let start = call(&mut pi, "task_output", json!({ "task_id": id, "limit": 1 })).await.text;
     assert_has(&start, &["\nfirst\n", "were dropped"]);
     let stopped = call(&mut pi, "task_stop", json!({ "task_id": id })).await.text;

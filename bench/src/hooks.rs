@@ -24,7 +24,13 @@ pub struct Arguments {
     common: Common,
 }
 
+/// On one thread, as the engine runs.
 pub async fn run(arguments: Arguments) -> Result<()> {
+    let runtime = || tokio::runtime::Builder::new_current_thread().enable_all().build();
+    tokio::task::spawn_blocking(move || runtime()?.block_on(measure(arguments))).await?
+}
+
+async fn measure(arguments: Arguments) -> Result<()> {
     let rig = Rig::new(arguments.common, &[Case::Crate])?;
     let server = Server::start(Limits::default(), |_| Reply::text("Hello.")).await?;
     let scratch = rig.scratch(Case::Crate, &server)?;

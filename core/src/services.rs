@@ -102,6 +102,9 @@ pub trait Goals: Send + Sync {
 
     /// Something from outside, such as a loop tick, has woken the agent: a waiting or reopened goal goes on.
     fn rouse(&self, harness: &Harness) -> Result<()>;
+
+    /// Something outside the goal keeps it from ending: if it is going, it waits for the user.
+    fn pause(&self, harness: &Harness, reason: &str) -> Result<()>;
 }
 
 /// A limit that one module posts and the permission chain enforces, on every agent.

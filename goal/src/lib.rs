@@ -197,6 +197,10 @@ impl services::Goals for Goals {
         self.pursuit.standing(harness)
     }
 
+    fn pause(&self, harness: &Harness, reason: &str) -> Result<()> {
+        self.pursuit.hold_for_user(harness, reason)
+    }
+
     fn rouse(&self, harness: &Harness) -> Result<()> {
         self.pursuit.rouse(harness)
     }

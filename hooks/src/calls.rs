@@ -87,8 +87,12 @@ impl Session {
             "reins: {by} blocked {ENDS_GOAL} {MOST_BLOCKS} times in a row, so the run is stopped\n \
              help: satisfy or change the hook, then use /goal resume"
         );
-        seat.harness().frontend().notify(Level::Warning, &notice);
-        seat.harness().frontend().interrupt();
+        let harness = seat.harness();
+        harness.frontend().notify(Level::Warning, &notice);
+        if let Some(goals) = harness.goals() {
+            harness.warn_once(goals.pause(harness, &format!("a hook keeps blocking {ENDS_GOAL}")));
+        }
+        harness.frontend().interrupt();
     }
 
     pub(crate) fn call_ended(&self, seat: &Seat, id: &str, succeeded: bool, output: &str) {

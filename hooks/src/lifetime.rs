@@ -89,11 +89,13 @@ impl Session {
         }
         // Workers park after this, and are owed their `SubagentStop`.
         let (mut workers, clock) = (self.workers.subscribe(), harness.clock().clone());
-        harness.spawn("the SubagentStop hooks", async move {
+        let runner = self.runner.clone();
+        harness.spawn("the last hooks", async move {
             tokio::select! {
                 _ = workers.wait_for(HashMap::is_empty) => {}
                 () = clock.sleep(CLOSING_GRACE) => {}
             }
+            runner.background_ended().await;
             Ok(())
         });
         Ok(())

@@ -117,7 +117,9 @@ impl Runner {
 
     /// A headless run waits for `task`, and so does closing, for a moment.
     pub(crate) fn spawn(&self, harness: &Harness, kind: Kind, task: impl Future<Output = ()> + Send + 'static) {
-        let (work, harness) = (harness.begin_work(format!("a {kind} hook")), harness.clone());
+        // With a UI, listed work would have the user asked about it on leaving the session.
+        let work = (!harness.frontend().has_ui()).then(|| harness.begin_work(format!("a {kind} hook")));
+        let harness = harness.clone();
         self.background.spawn(async move {
             tokio::select! {
                 () = task => {}

@@ -61,7 +61,8 @@ impl Session {
             locked(&session.turns).context.extend(decision.context);
             ruling.send_replace(Ruling::Given(decision.block));
         });
-        harness.wakes().request(NAME, Wake::soon(WAKE, "the Stop hooks' answer"))
+        let keeps_alive = !harness.frontend().has_ui();
+        harness.wakes().request(NAME, Wake { keeps_alive, ..Wake::soon(WAKE, "the Stop hooks' answer") })
     }
 
     /// The session has moved on from the latest stop, `obeyed` if that was because a hook blocked it.

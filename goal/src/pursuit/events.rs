@@ -248,6 +248,15 @@ impl Pursuit {
         })
     }
 
+    pub fn hold_for_user(&self, harness: &Harness, reason: &str) -> Result<()> {
+        self.update(harness, |live, _| {
+            if let Some(goal) = live.agenda.goal.as_mut().filter(|goal| goal.is_going()) {
+                goal.enter(State::Paused, Actor::Runtime, reason);
+            }
+            Ok(())
+        })
+    }
+
     pub fn rouse(&self, harness: &Harness) -> Result<()> {
         self.update(harness, |live, now| {
             live.agenda.goal.iter_mut().for_each(|goal| goal.rouse(now));

@@ -131,10 +131,12 @@ async fn tool_input_arrives_only_as_json_on_stdin() {
 #[tokio::test]
 async fn a_hanging_observer_holds_up_neither_the_agent_nor_closing() {
     let rig = Rig::new(&(hook("PostToolUse", "", "echo $$ > pid; sleep 1000") + "timeout = 600")).await;
+    rig.fake.record().has_ui = true;
     rig.bash().await;
     rig.seat.call_ended("call", true, "");
     let hook = pid_in(&rig, "pid").await;
     assert_eq!(rig.bash().await, Verdict::Allow);
+    assert_eq!((rig.harness.may_leave().await, rig.fake.record().questions.len()), (Ok(true), 0));
     rig.harness.close(Exit::Quit).await;
     until("the hook to die", || !is_alive(hook)).await;
 }

@@ -20,10 +20,10 @@ async fn files_merge_in_order_and_the_projects_wait_for_trust() {
     ];
     let rig = Rig::with(&files, Vec::new()).await;
     assert_eq!(rig.bash().await, denial("user\nkimi"));
-    rig.fake.record().answers.push_back(Some("Trust".into()));
+    rig.will_answer("Trust");
     rig.harness.receive(Prompt::typed("hello")).await;
     assert_eq!(rig.bash().await, denial("project\nnear\nuser\nkimi"));
-    rig.harness.quiet().await;
+    until("the project's start", || rig.read("started").contains("project")).await;
     assert_eq!(rig.read("started"), "user\nproject\n");
     std::fs::remove_file(rig.fake.cwd().join(".kimi-code/config.toml")).unwrap();
     assert_eq!(rig.bash().await, denial("project\nfar\nuser\nkimi"));
@@ -32,7 +32,7 @@ async fn files_merge_in_order_and_the_projects_wait_for_trust() {
 #[tokio::test]
 async fn an_untrusted_projects_hooks_are_listed_and_never_run() {
     let rig = Rig::with(&[(".kimi-code/config.toml", &guard("near"))], Vec::new()).await;
-    rig.fake.record().answers.push_back(Some("Do not trust".into()));
+    rig.will_answer("Do not trust");
     assert_has(&rig.report().await, &["No hooks.", "not trusted", "echo near", ".kimi-code/config.toml:1"]);
     assert_eq!((rig.bash().await, rig.fake.record().questions.len()), (Verdict::Allow, 1));
 }

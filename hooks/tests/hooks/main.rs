@@ -61,6 +61,8 @@ impl Rig {
     /// Paths are from the project.
     async fn with(files: &[(&str, &str)], mut modules: Vec<Arc<dyn Module>>) -> Self {
         let fake = Fake::new();
+        // So that `quiet` waits for every hook.
+        fake.record().has_ui = false;
         for (path, text) in files {
             write_atomically(&fake.cwd().join(path), text.as_bytes()).unwrap();
         }
@@ -94,6 +96,12 @@ impl Rig {
     fn mirrored(&self, event: &str) -> Vec<Value> {
         let emitted = self.fake.record().emitted.clone().into_iter();
         emitted.filter(|(channel, _)| *channel == format!("hooks:{event}")).map(|(_, payload)| payload).collect()
+    }
+
+    fn will_answer(&self, answer: &str) {
+        let mut record = self.fake.record();
+        record.has_ui = true;
+        record.answers.push_back(Some(answer.into()));
     }
 
     async fn report(&self) -> String {

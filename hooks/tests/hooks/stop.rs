@@ -48,6 +48,10 @@ impl Goals for Goal {
         })
     }
 
+    fn pause(&self, _: &Harness, reason: &str) -> Result<()> {
+        panic!("nothing here should pause the goal: {reason}")
+    }
+
     fn rouse(&self, _: &Harness) -> Result<()> {
         Ok(())
     }

@@ -35,6 +35,10 @@ impl Goals for Goal {
         self.0.lock().unwrap().clone()
     }
 
+    fn pause(&self, _: &Harness, reason: &str) -> Result<()> {
+        panic!("nothing here should pause the goal: {reason}")
+    }
+
     fn rouse(&self, _: &Harness) -> Result<()> {
         self.0.lock().unwrap().as_mut().unwrap().waiting = false;
         Ok(())

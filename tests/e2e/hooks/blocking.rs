@@ -51,6 +51,17 @@ async fn a_stop_block_joins_a_goals_continuation_and_ends_with_its_budget() {
 }
 
 #[tokio::test]
+async fn a_hook_that_will_not_let_a_goal_end_is_named_and_the_goal_is_paused() {
+    let claim = json!({ "status": "complete", "verified": true, "reason": "all done" });
+    let world = World::new(move |_| Reply::call("update_goal", claim.clone())).await;
+    world.config(&(recorders() + &hook("PreToolUse", "UpdateGoal", "echo never >&2; exit 2")));
+    let ran = world.run(&["goal", "tidy up"]).await;
+    assert_has(&ran.stderr, &["echo never", "blocked update_goal 3 times"]);
+    assert_has(&(ran.stdout + &ran.stderr), &["paused", "a hook keeps blocking"]);
+    assert_eq!((world.requests().len(), recorded(&world, "Interrupt").len()), (3, 0));
+}
+
+#[tokio::test]
 async fn esc_ends_a_hook_that_hangs() {
     let world = world(&(hook("PreToolUse", "", "sleep 1000 & echo $! > pid; wait") + "timeout = 600")).await;
     let mut pi = world.rpc().await;

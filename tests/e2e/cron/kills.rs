@@ -38,6 +38,22 @@ async fn assert_fired_once(machine: &Machine, file: &str, step: &str) {
 }
 
 #[tokio::test]
+async fn when_the_users_pi_is_killed_the_daemon_finishes_the_fire() {
+    for step in STEPS {
+        let (machine, file) = due_job().await;
+        let _daemon = machine.daemon().await;
+        let mut pi = machine.pi(&["--session", &file]).await;
+        let fuse = arm(&machine, step, "process.pid");
+        machine.make_due();
+        machine.until_daemon("to leave the open session alone", |status| status["sessions"] == json!([])).await;
+        // Opening it afresh loads the extension, and finds the job due.
+        pi.send(json!({ "type": "switch_session", "sessionPath": file })).await;
+        until("the kill", || !fuse.exists()).await;
+        assert_fired_once(&machine, &file, step).await;
+    }
+}
+
+#[tokio::test]
 async fn when_the_daemon_is_killed_the_users_pi_finishes_the_fire() {
     for step in STEPS {
         let (machine, file) = due_job().await;

@@ -56,6 +56,16 @@ async fn a_question_that_nobody_answers_makes_no_job_and_the_work_goes_on() {
 }
 
 #[tokio::test]
+async fn print_mode_leaves_a_recurring_job_and_catches_up_once_on_reopening() {
+    let machine = scheduling().await;
+    machine.print("Schedule it.").await.exits(0);
+    machine.make_due();
+    machine.run(&["pi", "--continue", "-p", "Hello."]).await.exits(0);
+    assert_eq!(machine.ended_fire().await.outcome, "completed");
+    assert_has(&machine.requests().last().unwrap().prompts().concat(), &["Hello.", "<cron-fire"]);
+}
+
+#[tokio::test]
 async fn a_fork_from_before_the_job_copies_it_and_a_new_session_does_not() {
     let machine = scheduling().await;
     let mut pi = machine.pi(&[]).await;

@@ -135,26 +135,21 @@ async fn opening_the_session_takes_it_back_with_all_that_the_daemon_did() {
     pi.notice("Next fire").await;
     pi.say("/detach").await;
     until_daemon_works(&machine).await;
+    machine.run(&["daemon", "stop"]).await.exits(0);
 }
 
 #[tokio::test]
 async fn a_detached_loop_ticks_in_the_daemon_and_an_idle_session_has_nothing_to_detach() {
-    let latch = Latch::default();
-    let held = latch.clone();
-    let machine = Machine::new(move |request| match request.latest().contains("Loop iteration") {
-        true => Reply::text("Ticked.").once(&held),
-        false => Reply::text("Hello."),
-    })
-    .await;
+    let machine = Machine::new(|_| Reply::text("Done.")).await;
     let mut pi = machine.pi(&[]).await;
     pi.prompt("Hello.").await;
     pi.say("/detach").await;
     pi.notice("nothing is under way").await;
     pi.say("/loop 1m Look around").await;
     pi.say("/detach").await;
-    latch.open();
     until_gone(&pi).await;
     let before = machine.requests().len();
     machine.wait_for_requests(before + 1, |_| true).await;
     assert_has(&machine.requests()[before].latest(), &["Loop iteration"]);
+    machine.run(&["daemon", "stop"]).await.exits(0);
 }

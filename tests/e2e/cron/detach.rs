@@ -128,6 +128,8 @@ async fn opening_the_session_takes_it_back_with_all_that_the_daemon_did() {
     let steps = machine.read(&file).matches("Step taken.").count();
     within("the session to be read afresh", async {
         while pi.command(json!({ "type": "get_messages" })).await.to_string().matches("Step taken.").count() < steps {}
+        // Pi shows the messages before its extensions have started.
+        while !pi.command(json!({ "type": "get_commands" })).await.to_string().contains("\"detach\"") {}
     })
     .await;
     // Only the session's owner may add a job.

@@ -117,6 +117,11 @@ fn overlay(under: &mut toml::Table, over: toml::Table) {
     }
 }
 
+/// Kimi Code's folder as the user would write it, for [`Host::resolve`](crate::Host::resolve).
+pub fn kimi_home() -> String {
+    std::env::var("KIMI_CODE_HOME").ok().filter(|home| !home.is_empty()).unwrap_or_else(|| "~/.kimi-code".into())
+}
+
 /// A whole number from the environment, which outranks the file.
 pub fn number_from_env(name: &str) -> Result<Option<u64>> {
     let Some(value) = std::env::var(name).ok().filter(|value| !value.trim().is_empty()) else { return Ok(None) };

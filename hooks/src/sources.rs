@@ -75,7 +75,7 @@ impl Sources {
         if let Some(only) = variable(ONLY_FILE_VARIABLE) {
             return Self { user: vec![RuleFile::new(resolve(&only))], is_replaced: true, ..Self::default() };
         }
-        let usual_home = || resolve(variable("KIMI_CODE_HOME").as_deref().unwrap_or("~/.kimi-code"));
+        let usual_home = || resolve(&reins_core::config::kimi_home());
         let kimi_home = kimi_home.map_or_else(usual_home, Into::into);
         let cwd = resolve(".");
         // Above a project in the home folder lies the user's own file, which needs no trust.

@@ -36,12 +36,11 @@ pub(crate) struct Place {
 impl Place {
     pub(crate) fn new(agent_dir: &Path, session_dir: Option<&Path>, resolve: Resolve) -> Self {
         let real = |path: &Path| resolve(&path.to_string_lossy());
-        let kimi_home = std::env::var("KIMI_CODE_HOME").ok().filter(|home| !home.is_empty());
         Self {
             cwd: resolve("."),
             home: resolve("~"),
             agent_dir: real(agent_dir),
-            kimi_home: resolve(kimi_home.as_deref().unwrap_or("~/.kimi-code")),
+            kimi_home: resolve(&reins_core::config::kimi_home()),
             session_dir: session_dir.map(real),
         }
     }

@@ -1331,7 +1331,7 @@ ${text}`,
       const registered2 = new Set(this.#pi.getAllTools().map(({ name }) => name));
       order.spec.tools = order.spec.tools.filter((name) => registered2.has(name));
       const worker = new Worker();
-      if (this.#open.size === 0) keepYoungHeapSmall(true);
+      if (this.#open.size === 0) keepHeapSmall(true);
       this.#open.set(order.agent, worker);
       const surroundings = this.#surroundings ??= this.#gatherSurroundings(link);
       const opened = this.#turn.then(async () => worker.open(order, link, await surroundings));
@@ -1348,7 +1348,7 @@ ${text}`,
       const worker = this.#open.get(agent);
       if (this.#open.delete(agent) && this.#open.size === 0) {
         this.#surroundings = void 0;
-        keepYoungHeapSmall(false);
+        keepHeapSmall(false);
       }
       return await worker?.close() ?? "";
     }
@@ -1391,8 +1391,10 @@ ${text}`,
       appendSystemPrompt: loader.getAppendSystemPrompt().join("\n\n")
     };
   }
-  function keepYoungHeapSmall(small) {
-    if (!process.versions.bun) (0, import_node_v8.setFlagsFromString)(`--semi-space-growth-factor=${small ? 1 : 2}`);
+  function keepHeapSmall(small) {
+    if (process.versions.bun) return;
+    (0, import_node_v8.setFlagsFromString)(`--semi-space-growth-factor=${small ? 1 : 2}`);
+    (0, import_node_v8.setFlagsFromString)(`--incremental-marking-hard-trigger=${small ? 20 : 0}`);
   }
 
   // extension.ts

@@ -41,7 +41,7 @@ export class Workers {
     const registered = new Set(this.#pi.getAllTools().map(({ name }) => name));
     order.spec.tools = order.spec.tools.filter((name) => registered.has(name));
     const worker = new Worker();
-    if (this.#open.size === 0) keepYoungHeapSmall(true);
+    if (this.#open.size === 0) keepHeapSmall(true);
     this.#open.set(order.agent, worker);
     const surroundings = (this.#surroundings ??= this.#gatherSurroundings(link));
     const opened = this.#turn.then(async () => worker.open(order, link, await surroundings));
@@ -60,7 +60,7 @@ export class Workers {
     const worker = this.#open.get(agent);
     if (this.#open.delete(agent) && this.#open.size === 0) {
       this.#surroundings = undefined;
-      keepYoungHeapSmall(false);
+      keepHeapSmall(false);
     }
     return (await worker?.close()) ?? "";
   }
@@ -108,7 +108,12 @@ async function discover(ctx: ExtensionContext): Promise<BuildSystemPromptOptions
   };
 }
 
-/** Under a swarm V8 grows its young generation by over 100 MiB, for no gain in speed. The flag is process-wide. */
-function keepYoungHeapSmall(small: boolean): void {
-  if (!process.versions.bun) setFlagsFromString(`--semi-space-growth-factor=${small ? 1 : 2}`);
+/**
+ * Left alone, V8 grows its young generation by over 100 MiB under a swarm, and lets finished workers pile up in the
+ * old one. The flags are process-wide, so their defaults are put back afterwards.
+ */
+function keepHeapSmall(small: boolean): void {
+  if (process.versions.bun) return;
+  setFlagsFromString(`--semi-space-growth-factor=${small ? 1 : 2}`);
+  setFlagsFromString(`--incremental-marking-hard-trigger=${small ? 20 : 0}`);
 }

@@ -56,12 +56,11 @@ pub(crate) struct Places<'a> {
 impl<'a> Places<'a> {
     pub(crate) fn of(harness: &'a Harness) -> Self {
         let cwd = harness.cwd();
-        let kimi_home = std::env::var("KIMI_CODE_HOME").ok().filter(|home| !home.is_empty());
         Self {
             harness,
             root: cwd.ancestors().find(|folder| folder.join(".git").exists()).unwrap_or(cwd).into(),
             home: harness.host().resolve("~"),
-            kimi_home: harness.host().resolve(kimi_home.as_deref().unwrap_or("~/.kimi-code")),
+            kimi_home: harness.host().resolve(&reins_core::config::kimi_home()),
         }
     }
 

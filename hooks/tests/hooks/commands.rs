@@ -19,8 +19,9 @@ async fn pid_in(rig: &Rig, file: &str) -> i32 {
 }
 
 fn is_alive(pid: i32) -> bool {
-    let state = std::process::Command::new("ps").args(["-o", "stat=", "-p", &pid.to_string()]).output().unwrap();
-    state.stdout.trim_ascii().first().is_some_and(|state| *state != b'Z')
+    let (mut system, pid) = (sysinfo::System::new().unwrap(), sysinfo::Pid::from_u32(pid.cast_unsigned()));
+    system.refresh_processes(sysinfo::ProcessesToUpdate::Some(&[pid]), true);
+    system.process(pid).is_some_and(|process| process.status() != sysinfo::ProcessStatus::Zombie)
 }
 
 #[tokio::test]

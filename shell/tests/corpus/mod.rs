@@ -2,9 +2,10 @@
 
 use reins_shell::Class;
 
-const FILES: [&str; 3] = [
+const FILES: [&str; 4] = [
     include_str!("../cases/corners.txt"),
     include_str!("../cases/features.txt"),
+    include_str!("../cases/unseen.txt"),
     include_str!("../cases/everyday.txt"),
 ];
 

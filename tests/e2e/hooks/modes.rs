@@ -1,7 +1,5 @@
 //! The same rules do the same in every mode, and in workers.
 
-use std::process::Command;
-
 use super::*;
 
 /// The main agent runs a good command and a guarded one, and then has a worker do the same.
@@ -71,38 +69,10 @@ async fn in_print_mode() {
     assert_the_usual(&world).await;
 }
 
-/// Pi in a tmux server of its own, which ends when this is dropped.
-struct Terminal<'a>(&'a World);
-
-impl Terminal<'_> {
-    fn tmux(&self, arguments: &[&str]) -> String {
-        let mut tmux = self.0.enter(Command::new("tmux"));
-        let output = tmux.arg("-S").arg(self.0.home.join("tmux")).args(arguments).output().expect("tmux is installed");
-        String::from_utf8_lossy(&output.stdout).into()
-    }
-
-    async fn shows(&self, text: &str) {
-        until(text, || self.tmux(&["capture-pane", "-p", "-J", "-S", "-"]).contains(text)).await;
-    }
-
-    async fn say(&self, text: &str) {
-        self.tmux(&["send-keys", "-l", text]);
-        self.shows(text).await;
-        self.tmux(&["send-keys", "Enter"]);
-    }
-}
-
-impl Drop for Terminal<'_> {
-    fn drop(&mut self) {
-        self.tmux(&["kill-server"]);
-    }
-}
-
 #[tokio::test]
 async fn in_a_terminal() {
     let world = guarded_world().await;
-    let terminal = Terminal(&world);
-    terminal.tmux(&["new-session", "-d", "-x", "200", "-y", "50", env!("CARGO_BIN_EXE_reins"), "pi"]);
+    let terminal = Terminal::start(&world.reins(&["pi"]));
     terminal.shows("Stopp").await;
     for (turn, prompt) in prompts().iter().enumerate() {
         terminal.say(prompt).await;
@@ -110,9 +80,9 @@ async fn in_a_terminal() {
     }
     terminal.say("hang").await;
     world.wait_for_requests(1, |request| request.latest() == "hang").await;
-    terminal.tmux(&["send-keys", "Escape"]);
+    terminal.press(Terminal::ESCAPE);
     fired(&world, "Interrupt", json!({ "reason": "cancelled" })).await;
-    terminal.tmux(&["send-keys", "C-d"]);
+    terminal.press(Terminal::CTRL_D);
     assert_the_usual(&world).await;
 }
 

@@ -252,3 +252,20 @@ async fn an_edit_to_the_rules_governs_the_very_next_call() {
     );
     assert_has(&pi.prompt(&calls(&[bash("touch a")])).await, &["user-configured-deny", ".kimi-code/config.toml"]);
 }
+
+#[tokio::test]
+async fn in_a_terminal_a_workers_ask_is_a_dialog_that_enter_allows_and_esc_rejects() {
+    let world = world("").await;
+    let terminal = Terminal::start(&world.reins(&["pi"]));
+    terminal.shows("reins now asks").await;
+    terminal.press(&calls(&[delegate("coder", &[bash("touch first"), bash("touch second")])]));
+    terminal.shows("touch second").await;
+    terminal.press(Terminal::ENTER);
+    for (command, key) in [("touch first", Terminal::ENTER), ("touch second", Terminal::ESCAPE)] {
+        terminal.shows(&format!("`{command}` is not known to be read-only")).await;
+        terminal.shows("agent-1 (coder").await;
+        terminal.press(key);
+    }
+    world.wait_for_requests(1, |request| request.latest().contains("the user rejected it")).await;
+    assert_eq!((world.exists("first"), world.exists("second")), (true, false));
+}

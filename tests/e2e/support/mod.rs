@@ -5,6 +5,7 @@
 
 mod process;
 mod rpc;
+mod terminal;
 mod world;
 
 use std::time::Duration;
@@ -14,6 +15,7 @@ pub use reins_scripted::{Ending, Exchange, Latch, Limits, Reply, Request};
 pub use rpc::{Rpc, ToolResult};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
+pub use terminal::Terminal;
 pub use world::{World, pi};
 
 /// Only a failing test waits this long. It is generous because the machine may be loaded.

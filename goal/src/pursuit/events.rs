@@ -79,6 +79,8 @@ impl Live {
                 goal.rouse(now);
             }
             (SessionEvent::RunStarted { .. }, State::BudgetLimited(stage @ WrapUp::Owed)) => *stage = WrapUp::Replying,
+            // A cron fire is not the user's word.
+            (SessionEvent::RunStarted { automatic: true }, _) if goal.tally.dormant => {}
             (SessionEvent::RunStarted { .. }, _) => goal.rouse(now),
             (SessionEvent::Responded { text, calls }, _) => self.responded(text, calls, now),
             (SessionEvent::CallFinished { id, output, .. }, _) => {

@@ -52,6 +52,14 @@ async fn a_reopened_goal_waits_for_a_word_with_its_clock_stopped() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn another_modules_turn_does_not_restart_a_reopened_goal() {
+    let rig = Rig::pursuing("fix it").await.reopen(StartReason::Opened).await;
+    rig.harness.observe(&reins_core::SessionEvent::RunStarted { automatic: true });
+    rig.says_something().await;
+    rig.assert_never_woken().await;
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_fork_gets_the_goal_paused_with_its_spend_and_leaves_the_original_alone() {
     let rig = Rig::pursuing("fix it").await;
     rig.runs("ls", "").await;

@@ -61,7 +61,7 @@ pub async fn run(Arguments { continuations, common }: Arguments) -> Result<()> {
     let (_, runs) = rig.sample(async |_| measure(&rig, each).await).await?.remove(0);
     let table = Table::start(&["continuations", "settled to order, median ms", "99th percentile", "engine RSS, MiB"]);
     for stage in 0..STAGES {
-        let gap = |percent: usize| median(&runs, |run| run[stage].gaps[each * percent / 100]);
+        let gap = |percent: usize| median(&runs, |run| run[stage].gaps[run[stage].gaps.len() * percent / 100]);
         table.row([
             format!("{}-{}", stage * each + 1, (stage + 1) * each),
             format!("{:.2}", gap(50)),
@@ -114,8 +114,9 @@ async fn measure(rig: &Rig, each: usize) -> Result<Vec<Stage>> {
 
     let gaps = std::fs::read_to_string(scratch.project.join("gaps"))?;
     let gaps: Vec<f64> = gaps.lines().map(str::parse).collect::<Result<_, _>>()?;
-    ensure!(gaps.len() >= each * STAGES, "only {} continuations were timed", gaps.len());
-    let stages = gaps.chunks(each).zip(memory).map(|(gaps, engine_memory)| {
+    // The model also counts a restatement in mid-run, after a compaction, as a continuation.
+    ensure!(gaps.len() * 100 >= each * STAGES * 98, "only {} continuations were timed", gaps.len());
+    let stages = gaps.chunks(gaps.len() / STAGES).zip(memory).map(|(gaps, engine_memory)| {
         let mut gaps = gaps.to_vec();
         gaps.sort_by(f64::total_cmp);
         Stage { gaps, engine_memory }

@@ -44,6 +44,7 @@ impl Store {
             db.execute_batch(
                 "PRAGMA journal_mode = WAL;
                  PRAGMA synchronous = NORMAL;
+                 PRAGMA cache_size = -512; -- KiB; the system caches the file too
                  CREATE TABLE IF NOT EXISTS formats (owner TEXT PRIMARY KEY, version INTEGER NOT NULL) WITHOUT ROWID",
             )
         })?;

@@ -975,6 +975,7 @@ ${text}`,
     if (code !== null && !signal?.aborted) exitWith(code);
   }
   function forwardEvents(pi, engine, main, wakes, workers) {
+    let compacted = false;
     pi.on("input", async ({ text, images, source, streamingBehavior }, ctx) => {
       const prompt = {
         text,
@@ -994,6 +995,7 @@ ${text}`,
       Object.assign(main.state, { running: true, automatic });
       main.last = void 0;
       main.interrupted = false;
+      compacted = false;
       workers.inherit(systemPromptOptions, true);
       const [setup] = await Promise.all([
         engine.callAcrossRestarts({ op: "begin_run", automatic }),
@@ -1024,10 +1026,9 @@ ${text}`,
     };
     pi.on("agent_settled", async ({ aborted }, ctx) => {
       main.state.running = false;
-      const percent = ctx.getContextUsage()?.percent ?? null;
       settled = {
         ending: aborted ? { kind: main.interrupted ? "interrupted" : "aborted" } : endingOf2(main, ctx),
-        context_used: percent === null ? null : percent / 100
+        context_used: contextUsed(compacted ? void 0 : main.last?.message, ctx)
       };
       if (aborted && ctx.hasUI) return void setImmediate(endRun);
       endRun();
@@ -1039,6 +1040,7 @@ ${text}`,
     pi.on("session_shutdown", () => void (settled = void 0));
     const endCompaction = (succeeded) => {
       endRun({ kind: "preempted" });
+      compacted = true;
       main.state.compacting = false;
       engine.note({ op: "compaction_ended", succeeded });
     };
@@ -1061,6 +1063,15 @@ ${text}`,
       endCompaction(true);
     });
     pi.on("session_compact_failed", () => endCompaction(false));
+  }
+  function contextUsed(last, ctx) {
+    const [tokens, window] = [
+      last?.stopReason === "stop" ? (0, import_pi_coding_agent6.calculateContextTokens)(last.usage) : 0,
+      ctx.model?.contextWindow
+    ];
+    if (tokens > 0 && window) return tokens / window;
+    const percent = ctx.getContextUsage()?.percent ?? null;
+    return percent === null ? null : percent / 100;
   }
   function endingOf2({ last }, ctx) {
     if (!last?.fault) return { kind: "completed" };

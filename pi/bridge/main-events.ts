@@ -1,7 +1,12 @@
 // Tells the engine what happens in the main session.
 
-import { isContextOverflow } from "@earendil-works/pi-ai";
-import { estimateTokens, type ExtensionAPI, type ExtensionContext } from "@earendil-works/pi-coding-agent";
+import { type AssistantMessage, isContextOverflow } from "@earendil-works/pi-ai";
+import {
+  calculateContextTokens,
+  estimateTokens,
+  type ExtensionAPI,
+  type ExtensionContext,
+} from "@earendil-works/pi-coding-agent";
 import type { Engine } from "./engine.ts";
 import { MAIN } from "./main-gate.ts";
 import type { MainSession } from "./main-session.ts";
@@ -32,6 +37,7 @@ export function forwardEvents(
   wakes: Wakes,
   workers: Workers,
 ): void {
+  let compacted = false;
   pi.on("input", async ({ text, images, source, streamingBehavior }, ctx) => {
     const prompt = {
       text,
@@ -52,6 +58,7 @@ export function forwardEvents(
     Object.assign(main.state, { running: true, automatic });
     main.last = undefined;
     main.interrupted = false;
+    compacted = false;
     workers.inherit(systemPromptOptions, true);
     const [setup] = await Promise.all([
       engine.callAcrossRestarts({ op: "begin_run", automatic }),
@@ -84,10 +91,9 @@ export function forwardEvents(
   };
   pi.on("agent_settled", async ({ aborted }, ctx) => {
     main.state.running = false;
-    const percent = ctx.getContextUsage()?.percent ?? null;
     settled = {
       ending: aborted ? { kind: main.interrupted ? "interrupted" : "aborted" } : endingOf(main, ctx),
-      context_used: percent === null ? null : percent / 100,
+      context_used: contextUsed(compacted ? undefined : main.last?.message, ctx),
     };
     if (aborted && ctx.hasUI) return void setImmediate(endRun);
     endRun();
@@ -101,6 +107,7 @@ export function forwardEvents(
 
   const endCompaction = (succeeded: boolean): void => {
     endRun({ kind: "preempted" });
+    compacted = true;
     main.state.compacting = false;
     engine.note({ op: "compaction_ended", succeeded });
   };
@@ -129,6 +136,17 @@ export function forwardEvents(
     endCompaction(true);
   });
   pi.on("session_compact_failed", () => endCompaction(false));
+}
+
+/** Pi's own figure walks the whole session, so the last response's is used while that holds. */
+function contextUsed(last: AssistantMessage | undefined, ctx: ExtensionContext): number | null {
+  const [tokens, window] = [
+    last?.stopReason === "stop" ? calculateContextTokens(last.usage) : 0,
+    ctx.model?.contextWindow,
+  ];
+  if (tokens > 0 && window) return tokens / window;
+  const percent = ctx.getContextUsage()?.percent ?? null;
+  return percent === null ? null : percent / 100;
 }
 
 function endingOf({ last }: MainSession, ctx: ExtensionContext): RunEnding {

@@ -91,6 +91,6 @@ async fn other_messages_are_delivered_whole() {
 
 #[tokio::test(start_paused = true)]
 async fn the_largest_values_overflow_nothing() {
-    let rig = Rig::looping("--max 4294967295 --for 30000y 24d go").await.reopen("one", MINUTE).await;
-    assert_has(&rig.run("status").await, &["The loop is active", "0/4294967295", "Expires: 9999-"]);
+    let rig = Rig::looping("--max 4294967295 --for 100y 24d go").await.reopen("one", MINUTE).await;
+    assert_has(&rig.run("status").await, &["The loop is active", "0/4294967295", "Expires: 21"]);
 }

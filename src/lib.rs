@@ -6,9 +6,10 @@
 use std::sync::Arc;
 
 pub use {
-    reins_core as core, reins_cron as cron, reins_goal as goal, reins_hooks as hooks, reins_loop as pacemaker,
-    reins_permission as permission, reins_pi as pi, reins_plan as plan, reins_skills as skills, reins_swarm as swarm,
-    reins_task as task,
+    reins_away as away, reins_core as core, reins_cron as cron, reins_finder as finder, reins_goal as goal,
+    reins_hooks as hooks, reins_loop as pacemaker, reins_permission as permission, reins_pi as pi, reins_plan as plan,
+    reins_screen as screen, reins_skills as skills, reins_swarm as swarm, reins_task as task, reins_tui as tui,
+    reins_undo as undo,
 };
 
 /// The standard modules, for one session.
@@ -24,22 +25,29 @@ pub struct Modules {
     pub detach: cron::daemon::Detach,
     pub hooks: hooks::Hooks,
     pub skills: skills::Skills,
+    pub screen: screen::Screen,
+    pub away: away::Away,
+    pub undo: undo::Undo,
+    pub finder: finder::Finder,
 }
 
 impl Modules {
     pub fn all(&self) -> Vec<Arc<dyn core::Module>> {
-        let Self { permission, plans, swarms, goals, pacemaker, tasks, cron, detach, hooks, skills } = self.clone();
         vec![
-            Arc::new(permission),
-            Arc::new(plans),
-            Arc::new(swarms),
-            Arc::new(goals),
-            Arc::new(pacemaker),
-            Arc::new(tasks),
-            Arc::new(cron),
-            Arc::new(detach),
-            Arc::new(hooks),
-            Arc::new(skills),
+            Arc::new(self.permission.clone()),
+            Arc::new(self.plans.clone()),
+            Arc::new(self.swarms.clone()),
+            Arc::new(self.goals.clone()),
+            Arc::new(self.pacemaker.clone()),
+            Arc::new(self.tasks.clone()),
+            Arc::new(self.cron.clone()),
+            Arc::new(self.detach.clone()),
+            Arc::new(self.hooks.clone()),
+            Arc::new(self.skills.clone()),
+            Arc::new(self.screen.clone()),
+            Arc::new(self.away.clone()),
+            Arc::new(self.undo.clone()),
+            Arc::new(self.finder.clone()),
         ]
     }
 }

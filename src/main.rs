@@ -30,6 +30,12 @@ enum Command {
     Goal(Box<cli::goal::Arguments>),
     /// Run one subagent for each line of a file, with no parent model call
     Swarm(Box<cli::swarm::Arguments>),
+    #[command(flatten)]
+    Away(cli::away::Command),
+    /// List the snapshots of this repository, show what changed since one, or restore it
+    Undo(cli::undo::Arguments),
+    /// Find the work that you keep repeating, in your agents' chat histories
+    Find(cli::find::Arguments),
     /// Schedule prompts that fire with Pi closed
     Cron(cli::cron::Arguments),
     /// Fire detached cron jobs and carry on detached work; with no command, runs in the foreground
@@ -70,6 +76,9 @@ fn run() -> Result<ExitCode> {
         Command::Pi { arguments } => cli::pi::run(&arguments),
         Command::Swarm(arguments) => cli::block_on(cli::swarm::run(*arguments)),
         Command::Goal(arguments) => cli::block_on(cli::goal::run(*arguments)),
+        Command::Away(command) => cli::block_on(cli::away::run(command)),
+        Command::Undo(arguments) => cli::block_on(cli::undo::run(arguments)),
+        Command::Find(arguments) => cli::find::run(arguments),
         Command::Cron(arguments) => cli::block_on(cli::cron::run(arguments)),
         Command::Daemon(arguments) => cli::block_on(cli::daemon::run(arguments)),
         Command::Check(arguments) => cli::check::run(arguments),

@@ -2,8 +2,10 @@
 //!
 //! A benchmark is a file with `Arguments` and `run`, and a line in each of the two lists below.
 
+mod away;
 mod case;
 mod daemon;
+mod finder;
 mod gate;
 mod goal;
 mod hooks;
@@ -13,11 +15,13 @@ mod limits;
 mod memory;
 mod program;
 mod rig;
+mod screen;
 mod skills;
 mod swarm;
 mod table;
 mod task;
 mod trial;
+mod undo;
 mod workload;
 
 use clap::Parser;
@@ -48,6 +52,14 @@ enum Benchmark {
     Hooks(hooks::Arguments),
     /// Memory, processes and CPU time of a daemon with nothing due
     Daemon(daemon::Arguments),
+    /// Time from a key to the screen while a swarm streams, and time to build a frame
+    Screen(screen::Arguments),
+    /// Time of `reins status`, and of a brief over many events
+    Away(away::Arguments),
+    /// Time of a repeat snapshot, beside `git status`
+    Undo(undo::Arguments),
+    /// Speed, memory and accuracy of `reins find`, beside jq and rg
+    Finder(finder::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -66,6 +78,10 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Skills(arguments) => skills::run(arguments).await,
         Benchmark::Hooks(arguments) => hooks::run(arguments).await,
         Benchmark::Daemon(arguments) => daemon::run(arguments).await,
+        Benchmark::Screen(arguments) => screen::run(arguments).await,
+        Benchmark::Away(arguments) => away::run(arguments).await,
+        Benchmark::Undo(arguments) => undo::run(arguments).await,
+        Benchmark::Finder(arguments) => finder::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

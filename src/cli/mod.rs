@@ -1,16 +1,19 @@
 //! The commands of the `reins` program, a file each.
 
+pub mod away;
 pub mod check;
 pub mod cron;
 pub mod daemon;
 mod daemon_pi;
 pub mod demo;
 pub mod engine;
+pub mod find;
 pub mod goal;
 mod headless;
 pub mod pi;
 pub mod swarm;
 mod swarm_output;
+pub mod undo;
 
 use std::io::Write;
 use std::path::PathBuf;

@@ -1,13 +1,19 @@
 //! End-to-end tests on real Pi. Only the model is scripted.
 
+mod away;
 mod cli;
 mod cron;
+mod finder;
 mod goal;
 mod hooks;
+mod isolation;
 mod pacemaker;
 mod permission;
 mod plan;
+mod screen;
 mod skills;
 pub mod support;
+mod survival;
 mod swarm;
 mod task;
+mod undo;

@@ -1,0 +1,1 @@
+//! What reins asks of git.

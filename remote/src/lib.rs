@@ -1,0 +1,1 @@
+//! Swarm members on other machines for reins, over NATS JetStream.

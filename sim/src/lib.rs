@@ -1,0 +1,1 @@
+//! A seeded simulation of reins on a virtual clock.

@@ -1,0 +1,1 @@
+//! Terminal widgets for reins.

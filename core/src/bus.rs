@@ -71,6 +71,24 @@ pub enum Fact {
         state: String,
         reason: Option<String>,
     },
+    /// An isolated member's change is now in the user's tree. `files` are relative to the repository's root.
+    ChangeApplied {
+        agent: AgentId,
+        branch: String,
+        files: Vec<String>,
+    },
+    /// An isolated member's change clashes with the user's tree in `files`, and is kept whole on `branch`.
+    ChangeConflicted {
+        agent: AgentId,
+        label: String,
+        branch: String,
+        files: Vec<String>,
+    },
+    /// `reins undo` takes `id`. `before` says what was about to happen.
+    SnapshotTaken {
+        id: String,
+        before: String,
+    },
     /// Announced by a newer release.
     #[serde(other)]
     Unknown,

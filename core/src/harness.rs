@@ -327,6 +327,10 @@ impl Harness {
         &*self.0.setup.host
     }
 
+    pub(crate) fn shared_host(&self) -> Arc<dyn Host> {
+        self.0.setup.host.clone()
+    }
+
     pub fn frontend(&self) -> &dyn Frontend {
         &*self.0.setup.frontend
     }

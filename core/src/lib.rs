@@ -15,6 +15,7 @@ mod error;
 mod event;
 pub mod files;
 mod gate;
+pub mod glance;
 mod harness;
 pub mod ledger;
 mod limiter;
@@ -25,6 +26,7 @@ pub mod process;
 pub mod resources;
 pub mod services;
 mod session;
+pub mod site;
 pub mod store;
 #[cfg(feature = "testing")]
 pub mod testing;

@@ -8,7 +8,7 @@ use ts_rs::TS;
 
 use crate::background::{Launcher, Tasks};
 use crate::resources::{AgentTypes, Known, Resources};
-use crate::services::{Goals, Permissions, Workers};
+use crate::services::{Goals, Permissions, Snapshots, Workers};
 use crate::wake::{Delivery, Wake};
 use crate::{
     Agent, Compaction, Error, Exit, Harness, Invocation, ModelId, Prompt, Purpose, Result, Seat, Section, SessionEvent,
@@ -114,6 +114,11 @@ pub trait Module: Send + Sync {
         Ok(Verdict::Allow)
     }
 
+    /// A line for the dialog in which the user is asked to approve `call`.
+    async fn approval_note(&self, seat: &Seat, call: &ToolCall) -> Option<String> {
+        None
+    }
+
     /// May change the result of a call for which any module said [`Verdict::Review`].
     fn review_result(&self, seat: &Seat, call: &ToolCall, text: String) -> String {
         text
@@ -184,6 +189,11 @@ pub trait Module: Send + Sync {
         Vec::new()
     }
 
+    /// What is wrong with its settings and files, or would stall an unattended run. Changes nothing.
+    async fn diagnose(&self, harness: &Harness) -> Vec<Error> {
+        Vec::new()
+    }
+
     /// The exit status that a headless run should have, if it has a view.
     fn exit_code(&self, harness: &Harness) -> Option<u8> {
         None
@@ -216,6 +226,10 @@ pub trait Module: Send + Sync {
     }
 
     fn agent_types(&self) -> Option<&dyn AgentTypes> {
+        None
+    }
+
+    fn snapshots(&self) -> Option<&dyn Snapshots> {
         None
     }
 

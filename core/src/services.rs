@@ -7,7 +7,9 @@ use std::sync::{Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
+use tokio::sync::watch;
 
+use crate::glance::SwarmGlance;
 use crate::{Agent, AgentId, Error, Harness, Result};
 
 /// How much the agent may do unasked.
@@ -64,6 +66,7 @@ pub trait Permissions: Send + Sync {
     async fn before_leaving(&self, harness: &Harness, departure: Departure) -> Result<bool>;
 }
 
+#[async_trait]
 pub trait Workers: Send + Sync {
     fn running(&self) -> Vec<Agent>;
 
@@ -79,6 +82,27 @@ pub trait Workers: Send + Sync {
     /// Starts the members that wait for a quota again. Their report reaches the main agent as a wake.
     /// Returns whether there were any.
     fn resume_parked(&self, harness: &Harness) -> Result<bool>;
+
+    /// The swarms that run, oldest first, at most a quarter of a second behind. It reads nothing from the disk.
+    fn live_swarms(&self) -> Vec<SwarmGlance>;
+
+    /// The session's latest swarms, newest first.
+    fn swarms(&self, harness: &Harness, limit: u32) -> Result<Vec<SwarmGlance>>;
+
+    /// Changes when a swarm starts or ends.
+    fn changes(&self) -> watch::Receiver<()>;
+
+    /// Aborts one member of a running swarm, even before it starts. False if no swarm is running it.
+    fn stop_member(&self, agent: &AgentId) -> bool;
+
+    /// Gives a running member a message before its next request.
+    async fn steer(&self, agent: &AgentId, message: &str) -> Result<()>;
+}
+
+#[async_trait]
+pub trait Snapshots: Send + Sync {
+    /// Records the working tree as it is before `what`, such as "the goal". Outside git it does nothing.
+    async fn take(&self, harness: &Harness, what: &str) -> Result<()>;
 }
 
 /// A goal, as much as other modules need of it.
@@ -162,6 +186,14 @@ impl Harness {
 
     pub fn goals(&self) -> Option<&dyn Goals> {
         self.modules().iter().find_map(|module| module.goals())
+    }
+
+    /// As [`Snapshots::take`], if a module takes snapshots.
+    pub async fn snapshot(&self, what: &str) -> Result<()> {
+        match self.modules().iter().find_map(|module| module.snapshots()) {
+            Some(snapshots) => snapshots.take(self, what).await,
+            None => Ok(()),
+        }
     }
 
     /// Posts the restriction under `key`, or with `None` lifts it.

@@ -8,7 +8,8 @@ use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
-use crate::{Catalog, Message, ModelChoice, ModelId, Question, Result, Seat, Usage};
+use crate::site::{Look, Site};
+use crate::{Catalog, Error, Message, ModelChoice, ModelId, Question, Result, Seat, Usage};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -129,6 +130,29 @@ pub trait Host: Send + Sync {
 
     /// The real file that this host's tools would open for `path`, which need not exist yet.
     fn resolve(&self, path: &str) -> PathBuf;
+
+    fn look(&self, look: &Look) -> Vec<PathBuf> {
+        look.here()
+    }
+
+    /// On another machine, [`resolve`](Self::resolve) and [`look`](Self::look) can only guess at first. This fetches
+    /// the truth about what they guessed, and returns whether they had to: if so, ask them again.
+    async fn catch_up(&self) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Drops what [`catch_up`](Self::catch_up) fetched, since the disk may have changed.
+    fn forget(&self) {}
+
+    /// The user's own file that a real path on this host stands for. Rules are written about those.
+    fn counterpart(&self, path: &Path) -> PathBuf {
+        path.into()
+    }
+
+    /// This host, with its workers, shells and paths in a copy of the user's tree.
+    fn site(&self, _site: Site) -> Result<Arc<dyn Host>> {
+        Err(Error::refused("this host can run agents only in the session's own folder").help("leave out isolation"))
+    }
 
     /// Runs `command` on behalf of the worker with this transcript. Dropping the future ends it.
     async fn shell(&self, command: &str, transcript: &Path) -> Result<ShellOutcome>;

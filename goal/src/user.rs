@@ -43,15 +43,15 @@ pub(crate) async fn clear_the_way(
         return Err(Error::refused(format!("nothing was started, because {other} is running"))
             .help(format!("{command} stops it")));
     }
-    let Some(departure) = departure else { return Ok(()) };
-    match harness.permissions() {
-        Some(permissions) if !permissions.before_leaving(harness, departure.clone()).await? => Err(not_started()),
-        Some(_) => Ok(()),
-        None => {
-            announce(harness, &departure);
-            Ok(())
+    match (departure, harness.permissions()) {
+        (Some(departure), Some(permissions)) => {
+            permissions.before_leaving(harness, departure).await?.then_some(()).ok_or_else(not_started)?;
         }
+        (Some(departure), None) => announce(harness, &departure),
+        (None, _) => {}
     }
+    harness.warn_once(harness.snapshot("the goal").await);
+    Ok(())
 }
 
 pub(crate) fn announce(harness: &Harness, departure: &Departure) {

@@ -2,7 +2,7 @@
 
 use reins_core::bus::Fact;
 use reins_core::text::{count, one_line, shell_word};
-use reins_core::{Dialog, Harness, Level, Result, Seat, ToolCall};
+use reins_core::{Dialog, Error, Harness, Level, Result, Seat, ToolCall};
 
 use crate::guard::{Guard, Judgement};
 use crate::levels::{Ask, Remedy, Ruling};
@@ -23,11 +23,11 @@ pub(crate) async fn put_to_user(guard: &Guard, seat: &Seat, call: &ToolCall) -> 
     let harness = seat.harness();
     let _waiting = seat.wait();
     // Links, rules, the mode and plan mode can all change while an ask waits.
-    let judge = || guard.judge(seat, &guard.subject(harness, call));
+    let judge = async || Ok::<_, Error>(guard.judge(seat, &guard.subject(seat, call).await?));
     let may_run_out = || !seat.agent().id.is_main() || harness.is_unattended();
     let answered = async {
         let dialog = harness.dialog().await;
-        let judgement = judge();
+        let judgement = judge().await?;
         let Ruling::Ask(ask) = &judgement.ruling else { return Ok(Some(judgement)) };
         if may_run_out() && guard.state().away {
             return Ok(None);
@@ -37,7 +37,7 @@ pub(crate) async fn put_to_user(guard: &Guard, seat: &Seat, call: &ToolCall) -> 
         open.answer = Some(answer.clone());
         let ruling = answer?.ruling(guard, harness, call)?;
         guard.heard_from_user(harness);
-        Ok(Some(match judge() {
+        Ok(Some(match judge().await? {
             now @ Judgement { ruling: Ruling::Deny(_), .. } => now,
             _ => judgement.overruled(ruling),
         }))
@@ -55,7 +55,7 @@ pub(crate) async fn put_to_user(guard: &Guard, seat: &Seat, call: &ToolCall) -> 
             waited = run_out(guard, harness), if may_run_out() => format!("nobody answered within {}", humantime::format_duration(waited)),
         }
     };
-    let judgement = judge();
+    let judgement = judge().await?;
     let Ruling::Ask(Ask { why, remedy, .. }) = &judgement.ruling else { return Ok(judgement) };
     harness.warn_once(records::keep_unanswered(harness, &seat.agent().id, call, judgement.level, why));
     let remedy = describe(remedy);
@@ -154,8 +154,9 @@ async fn converse(dialog: &Dialog<'_>, seat: &Seat, call: &ToolCall, level: &str
     } else {
         format!("{} ({}: {})", agent.id, agent.kind, agent.label)
     };
+    let notes: String = seat.approval_notes(call).await.iter().flat_map(|note| ["\n", note]).collect();
     let (heading, what, footing) =
-        (format!("{who} wants to use {}", call.tool), shown(call), format!("{} [{level}]", ask.why));
+        (format!("{who} wants to use {}", call.tool), shown(call), format!("{} [{level}]{notes}", ask.why));
     let options: Vec<_> =
         [ONCE, SESSION, REJECT, FEEDBACK].into_iter().filter(|&option| ask.repeatable || option != SESSION).collect();
     let chosen = if what.lines().count() <= TITLE_LINES && what.len() <= TITLE_BYTES {

@@ -10,6 +10,7 @@ use reins_core::{AgentId, Error, Harness, Result, Seat, SessionEvent, StartReaso
 use serde::{Deserialize, Serialize};
 
 use crate::case::Case;
+use crate::disk::Disk;
 use crate::levels::{self, LAUNCHERS, Ruling};
 use crate::place::Place;
 use crate::sources::{Decision, Given, RuleSet, Rulebook, Sources};
@@ -139,7 +140,7 @@ impl Guard {
 
     pub(crate) async fn check(&self, seat: &Seat, call: &ToolCall) -> Result<Verdict> {
         let harness = seat.harness();
-        let subject = self.subject(harness, call);
+        let subject = self.subject(seat, call).await?;
         let Judgement { level, ruling, grants } = match self.judge(seat, &subject) {
             Judgement { ruling: Ruling::Ask(_), .. } => ask::put_to_user(self, seat, call).await?,
             judgement => judgement,
@@ -161,8 +162,14 @@ impl Guard {
         }
     }
 
-    pub(crate) fn subject<'a>(&self, harness: &Harness, call: &'a ToolCall) -> Subject<'a> {
-        Subject::of(call, &self.place, &|path| harness.host().resolve(path))
+    pub(crate) async fn subject<'a>(&self, seat: &Seat, call: &'a ToolCall) -> Result<Subject<'a>> {
+        seat.host().forget();
+        loop {
+            let subject = Subject::of(call, &self.place, &Disk::Of(seat.host()));
+            if !seat.host().catch_up().await? {
+                return Ok(subject);
+            }
+        }
     }
 
     pub(crate) fn judge(&self, seat: &Seat, subject: &Subject) -> Judgement {
@@ -192,10 +199,10 @@ impl Guard {
         Judgement { level, ruling, grants }
     }
 
-    pub(crate) fn redact(&self, harness: &Harness, call: &ToolCall, text: String) -> String {
-        let subject = self.subject(harness, call);
+    pub(crate) fn redact(&self, seat: &Seat, call: &ToolCall, text: String) -> String {
+        let subject = Subject::of(call, &self.place, &Disk::Of(seat.host()));
         if redaction::is_needed(&subject) {
-            redaction::redact(&subject, &self.place, &self.rulebook(harness), text)
+            redaction::redact(seat, &subject, &self.place, &self.rulebook(seat.harness()), text)
         } else {
             text
         }

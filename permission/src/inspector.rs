@@ -8,6 +8,7 @@ use reins_shell::Class;
 use serde::Serialize;
 
 use crate::case::Case;
+use crate::disk::Disk;
 use crate::levels::{self, Ruling};
 use crate::place::Place;
 use crate::sources::{Given, Rulebook, Sources};
@@ -54,7 +55,7 @@ impl Inspector {
 
     /// As the main agent's first call in a new session.
     pub fn inspect(&self, call: &ToolCall) -> Finding {
-        let subject = Subject::of(call, &self.place, &*self.resolve);
+        let subject = Subject::of(call, &self.place, &Disk::Own(&*self.resolve));
         let (level, ruling) = levels::judge(&Case {
             subject: &subject,
             agent: &Agent::main(),

@@ -2,14 +2,13 @@
 
 use reins_core::services::Mode;
 use reins_core::text::one_line;
-use reins_shell::{Access, Class, PathUse};
+use reins_shell::{Class, PathUse};
 
 use crate::case::Case;
 use crate::coverage::Coverage;
 use crate::restrictions::{self, Bar};
 use crate::rule::{self, Rule, escape};
 use crate::sources::Decision;
-use crate::subject::File;
 
 type Policy = fn(&Case) -> Option<Ruling>;
 
@@ -210,12 +209,11 @@ fn control_paths(case: &Case) -> Option<Ruling> {
     if case.approved || case.edits_the_plan() {
         return None;
     }
-    let may_change = |file: &&File| file.is_changed() || (file.access == Access::Unknown && file.real.is_file());
     let file = case
         .subject
         .files
         .iter()
-        .filter(may_change)
+        .filter(|file| file.may_change)
         .find(|file| file.spellings().iter().any(|path| case.place.is_control(path)));
     let by_file = file.map(|file| format!("`{}` belongs to git, or controls what agents may do", case.shown(file)));
     let by_part = || {

@@ -7,6 +7,7 @@ mod card;
 mod case;
 mod commands;
 mod coverage;
+mod disk;
 mod guard;
 mod inspector;
 mod levels;
@@ -99,7 +100,7 @@ impl Module for Permission {
     }
 
     fn review_result(&self, seat: &Seat, call: &ToolCall, text: String) -> String {
-        self.guard().map_or_else(|error| error.to_string(), |guard| guard.redact(seat.harness(), call, text))
+        self.guard().map_or_else(|error| error.to_string(), |guard| guard.redact(seat, call, text))
     }
 
     fn observe(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {

@@ -2,7 +2,7 @@
 
 use std::path::{Path, PathBuf};
 
-use reins_core::files::{Source, normalise};
+use reins_core::files::Source;
 
 /// The real file that a tool would open for a path.
 pub(crate) type Resolve<'a> = &'a (dyn Fn(&str) -> PathBuf + Sync);
@@ -84,11 +84,5 @@ impl Place {
             Ok(source) => source.text.to_lowercase().contains(STRICT_WORD),
             Err(_) => std::fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(STRICT_WORD)),
         })
-    }
-
-    /// The path as it was written, made absolute but with its links left alone.
-    pub(crate) fn as_written(&self, path: &str) -> PathBuf {
-        let path = Path::new(path);
-        normalise(&path.strip_prefix("~").map_or_else(|_| self.cwd.join(path), |rest| self.home.join(rest)))
     }
 }

@@ -3,6 +3,7 @@
 use std::collections::BTreeSet;
 use std::path::{Path, PathBuf};
 
+use reins_core::Seat;
 use reins_core::files::normalise;
 use reins_core::text::count;
 use reins_shell::Access;
@@ -19,7 +20,7 @@ pub(crate) fn is_needed(subject: &Subject) -> bool {
         && !subject.files.iter().any(|file| file.sensitive)
 }
 
-pub(crate) fn redact(subject: &Subject, place: &Place, rulebook: &Rulebook, text: String) -> String {
+pub(crate) fn redact(seat: &Seat, subject: &Subject, place: &Place, rulebook: &Rulebook, text: String) -> String {
     // Searchers print paths from the folder searched, or from one above it.
     let roots = subject.files.iter().filter(|file| file.recursive).flat_map(|file| file.real.ancestors());
     let bases: BTreeSet<&Path> = roots.chain([place.cwd.as_path()]).collect();
@@ -32,6 +33,7 @@ pub(crate) fn redact(subject: &Subject, place: &Place, rulebook: &Rulebook, text
             redirect: false,
             recursive: false,
             sensitive: false,
+            may_change: false,
         };
         let rules = || rulebook.rules(Decision::Deny).chain(rulebook.rules(Decision::Ask));
         place.is_sensitive(path) || rules().any(|(rule, _)| rule.catches_file("read", &file, place))
@@ -46,8 +48,9 @@ pub(crate) fn redact(subject: &Subject, place: &Place, rulebook: &Rulebook, text
             for (end, _) in line.match_indices([':', '-']).take_while(|(end, _)| *end < LONGEST_PATH) {
                 let mut paths = bases
                     .iter()
-                    .map(|base| normalise(&base.join(&line[..end])))
-                    .filter(|path| path.is_file())
+                    .map(|base| seat.host().counterpart(&normalise(&base.join(&line[..end]))))
+                    // What is only in a copy of the tree cannot be looked at from here, so its name must do.
+                    .filter(|path| path.is_file() || (!seat.is_in_users_tree() && is_withheld(path)))
                     .peekable();
                 if paths.peek().is_some() {
                     let hidden = paths.find(is_withheld).map(|path| withheld.insert(path)).is_some();

@@ -3,17 +3,19 @@
 use std::path::{Path, PathBuf};
 
 use reins_core::ToolCall;
+use reins_core::site::Look;
 use reins_shell::{Access, Analysis, Class, Part, PathUse};
 use serde_json::Value;
 
-use crate::place::{Place, Resolve};
+use crate::disk::Disk;
+use crate::place::Place;
 
-/// Bounds on how much of the disk is looked at for one word.
-const MOST_MATCHES: usize = 2000;
+/// Bounds how much of the disk is looked at for one word.
 const MOST_WILD_FOLDERS: usize = 3;
 /// In an unknown tool's input, an argument whose name holds one of these is taken for a file.
 const FILE_WORDS: [&str; 7] = ["path", "file", "dir", "src", "source", "dest", "uri"];
 
+/// A file in a copy of the user's tree goes by the name of the user's own.
 #[derive(Clone, Debug)]
 pub(crate) struct File {
     /// As the call has it.
@@ -26,6 +28,8 @@ pub(crate) struct File {
     pub(crate) recursive: bool,
     /// Its contents are secret, and the call does more than look at its name.
     pub(crate) sensitive: bool,
+    /// It is written, or it exists and is handed to a program that we do not know.
+    pub(crate) may_change: bool,
 }
 
 impl File {
@@ -46,16 +50,16 @@ pub(crate) struct Subject<'a> {
 }
 
 impl<'a> Subject<'a> {
-    pub(crate) fn of(call: &'a ToolCall, place: &Place, resolve: Resolve) -> Self {
+    pub(crate) fn of(call: &'a ToolCall, place: &Place, disk: &Disk) -> Self {
         let file = |word: &str, access, recursive| {
             let used = PathUse { path: word.into(), access, glob: false, redirect: false, recursive };
-            file(&used, word, resolve(word), place)
+            file(&used, word, &disk.resolve(word), place, disk)
         };
         let path = call.text("path").unwrap_or(".");
         let (shell, files) = match (call.tool.as_str(), call.text("command")) {
             ("bash", Some(command)) => {
                 let analysis = reins_shell::analyse(command);
-                let files = shell_files(&analysis, place, resolve);
+                let files = shell_files(&analysis, place, disk);
                 (Some((command, analysis)), files)
             }
             ("bash" | "powershell", command) => (Some((command.unwrap_or_default(), unreadable(call))), Vec::new()),
@@ -108,8 +112,9 @@ fn named_files(input: &Value) -> impl Iterator<Item = &str> {
         .filter_map(Value::as_str)
 }
 
-fn file(used: &PathUse, word: &str, real: PathBuf, place: &Place) -> File {
-    let written = place.as_written(word);
+fn file(used: &PathUse, word: &str, real: &Path, place: &Place, disk: &Disk) -> File {
+    let exists = used.access == Access::Unknown && !disk.look(&Look::File(real.into())).is_empty();
+    let (written, real) = (disk.counterpart(&disk.as_written(word)), disk.counterpart(real));
     let is_secret = |path: &PathBuf| {
         place.is_sensitive(path)
             || reins_shell::names_secrets(&place.shorten(path).to_string_lossy(), used.glob, used.recursive)
@@ -123,37 +128,40 @@ fn file(used: &PathUse, word: &str, real: PathBuf, place: &Place) -> File {
         redirect: used.redirect,
         recursive: used.recursive,
         sensitive,
+        may_change: used.access == Access::Write || exists,
     }
 }
 
-fn shell_files(analysis: &Analysis, place: &Place, resolve: Resolve) -> Vec<File> {
+fn shell_files(analysis: &Analysis, place: &Place, disk: &Disk) -> Vec<File> {
     // A search that prints no file names cannot have secrets taken out of its result afterwards.
     let nameless = analysis.parts.iter().any(searches_without_names);
     let mut files = Vec::new();
     for used in &analysis.paths {
-        let named = file(used, &used.path, follow(&used.path, resolve), place);
-        let matches =
-            if used.glob && used.access != Access::Exists { expand(&named.written, place) } else { Vec::new() };
-        let below = if nameless && used.recursive { secret_below(&named.real, place) } else { None };
+        let real = follow(&used.path, disk);
+        let named = file(used, &used.path, &real, place, disk);
+        let matches = if used.glob && used.access != Access::Exists { expand(&used.path, disk) } else { Vec::new() };
+        let below = if nameless && used.recursive { disk.look(&Look::Below(real)) } else { Vec::new() };
+        let below = below.into_iter().find(|path| place.is_sensitive(&disk.counterpart(path)));
         let literal = PathUse { glob: false, ..used.clone() };
         files.push(named);
         files.extend(matches.into_iter().chain(below).map(|path| {
             let path = path.to_string_lossy();
-            file(&literal, &path, resolve(&path), place)
+            file(&literal, &path, &disk.resolve(&path), place, disk)
         }));
     }
     files
 }
 
 /// Unlike the file tools, a shell follows a link before the `..` that comes after it.
-fn follow(path: &str, resolve: Resolve) -> PathBuf {
+fn follow(path: &str, disk: &Disk) -> PathBuf {
     let mut steps = path.split("/../");
-    let first = resolve(steps.next().unwrap_or_default());
-    steps.fold(first, |reached, step| resolve(&format!("{}/../{step}", reached.display())))
+    let first = disk.resolve(steps.next().unwrap_or_default());
+    steps.fold(first, |reached, step| disk.resolve(&format!("{}/../{step}", reached.display())))
 }
 
-fn expand(pattern: &Path, place: &Place) -> Vec<PathBuf> {
-    let (base, rest) = pattern.strip_prefix(&place.cwd).map_or((Path::new(""), pattern), |rest| (&place.cwd, rest));
+fn expand(word: &str, disk: &Disk) -> Vec<PathBuf> {
+    let (pattern, cwd) = (disk.as_written(word), disk.resolve("."));
+    let (base, rest) = pattern.strip_prefix(&cwd).map_or((Path::new(""), pattern.as_path()), |rest| (&cwd, rest));
     let mut rest = rest.to_string_lossy().into_owned();
     while rest.contains("**") {
         rest = rest.replace("**", "*");
@@ -164,8 +172,8 @@ fn expand(pattern: &Path, place: &Place) -> Vec<PathBuf> {
     let pattern = Path::new(&glob::Pattern::escape(&base.to_string_lossy())).join(&rest);
     // As in a shell, only a dot matches a leading dot. The library's own option for that also defeats `.e*`.
     let hides = !rest.rsplit('/').next().is_some_and(|name| name.starts_with('.'));
-    let found = glob::glob(&pattern.to_string_lossy()).into_iter().flatten().flatten().take(MOST_MATCHES);
-    found
+    disk.look(&Look::Matches(pattern.to_string_lossy().into()))
+        .into_iter()
         .filter(|path| !(hides && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))))
         .collect()
 }
@@ -180,22 +188,4 @@ fn searches_without_names(part: &Part) -> bool {
     let is_cluster = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains(letter);
     arguments.iter().any(|word| matches!(word.as_str(), "--no-filename" | "--heading" | "--json") || is_cluster(word))
         && !arguments.iter().any(|word| word.starts_with("--include") || word == "-g" || word == "-t")
-}
-
-/// The shallowest secret in `folder`, as far as a bounded look can tell.
-fn secret_below(folder: &Path, place: &Place) -> Option<PathBuf> {
-    let mut folders = std::collections::VecDeque::from([folder.to_path_buf()]);
-    let mut seen = 0;
-    while let Some(folder) = folders.pop_front().filter(|_| seen < MOST_MATCHES) {
-        for entry in std::fs::read_dir(folder).into_iter().flatten().flatten().take(MOST_MATCHES) {
-            seen += 1;
-            match entry.file_type() {
-                Ok(kind) if kind.is_dir() => folders
-                    .extend((entry.file_name() != ".git" && entry.file_name() != "node_modules").then(|| entry.path())),
-                _ if place.is_sensitive(&entry.path()) => return Some(entry.path()),
-                _ => {}
-            }
-        }
-    }
-    None
 }

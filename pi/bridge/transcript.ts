@@ -33,7 +33,12 @@ function endingOf(last: AssistantMessage | undefined): Ending {
   }
 }
 
-export function openTranscript(spec: WorkerSpec, unanswered: string, ctx: ExtensionContext): [SessionManager, History] {
+export function openTranscript(
+  spec: WorkerSpec,
+  cwd: string,
+  unanswered: string,
+  ctx: ExtensionContext,
+): [SessionManager, History] {
   if (spec.fork && !existsSync(spec.transcript)) {
     const header = {
       ...ctx.sessionManager.getHeader(),
@@ -43,7 +48,7 @@ export function openTranscript(spec: WorkerSpec, unanswered: string, ctx: Extens
     const lines = [header, ...ctx.sessionManager.getBranch()].map((entry) => `${JSON.stringify(entry)}\n`);
     writeFileSync(spec.transcript, lines.join(""));
   }
-  const transcript = SessionManager.open(spec.transcript, undefined, ctx.cwd);
+  const transcript = SessionManager.open(spec.transcript, undefined, cwd);
   const messages = transcript.getBranch().flatMap((entry) => (entry.type === "message" ? [entry.message] : []));
   const at = messages.findLastIndex(({ role }) => role === "assistant" || role === "user");
   const last = messages[at];

@@ -38,7 +38,7 @@ export class Worker {
   #lastText = "";
 
   async open(
-    { agent, spec, unanswered }: Open,
+    { agent, spec, cwd, unanswered }: Open,
     link: Link,
     { ctx, settings, prompt: inherited, lender }: Surroundings,
   ): Promise<History> {
@@ -47,10 +47,10 @@ export class Worker {
     const { provider, id } = spec.model.model;
     const model = ctx.modelRegistry.find(provider, id);
     if (!model) throw new Error(`Pi has no model ${provider}/${id}`);
-    const [sessionManager, history] = openTranscript(spec, unanswered, ctx);
+    const [sessionManager, history] = openTranscript(spec, cwd, unanswered, ctx);
     const writing = (message: AssistantMessage): void => void (this.#writing = message);
     const { session } = await createAgentSession({
-      cwd: ctx.cwd,
+      cwd,
       // A session would route a virtual model through a private API. The registry does it for us instead.
       model: model.api === "pi-virtual" ? { ...model, api: "reins-routed" } : model,
       ...(spec.model.thinking && { thinkingLevel: spec.model.thinking }),

@@ -5,6 +5,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use reins_core::site::Site;
 use reins_core::{AgentId, Catalog, Error, History, Host, Result, Seat, ShellOutcome, Worker, WorkerSpec, process};
 
 use crate::link::Link;
@@ -41,11 +42,12 @@ pub(crate) struct PiHost {
     link: Arc<Link>,
     seats: Seats,
     cwd: PathBuf,
+    site: Option<Site>,
 }
 
 impl PiHost {
     pub(crate) fn new(link: Arc<Link>, seats: Seats, cwd: PathBuf) -> Self {
-        Self { link, seats, cwd }
+        Self { link, seats, cwd, site: None }
     }
 }
 
@@ -63,11 +65,20 @@ impl Host for PiHost {
         let agent = seat.agent().id.clone();
         let worker = Arc::new(PiWorker::new(self.link.clone(), self.seats.clone(), seat));
         let unanswered = if spec.fork && !spec.transcript.exists() { FORKED_CALL } else { INTERRUPTED_CALL };
-        Ok((worker, self.link.call(Order::Open { agent: &agent, spec, unanswered }).await?))
+        Ok((worker, self.link.call(Order::Open { agent: &agent, spec, cwd: &self.cwd, unanswered }).await?))
     }
 
     fn resolve(&self, path: &str) -> PathBuf {
         paths::resolve(path, &self.cwd)
+    }
+
+    fn counterpart(&self, path: &Path) -> PathBuf {
+        self.site.as_ref().and_then(|site| site.counterpart(path)).unwrap_or_else(|| path.into())
+    }
+
+    fn site(&self, site: Site) -> Result<Arc<dyn Host>> {
+        let (link, seats) = (self.link.clone(), self.seats.clone());
+        Ok(Arc::new(Self { link, seats, cwd: site.cwd.clone(), site: Some(site) }))
     }
 
     async fn shell(&self, command: &str, transcript: &Path) -> Result<ShellOutcome> {

@@ -222,6 +222,7 @@ pub enum Order<'a> {
     Open {
         agent: &'a AgentId,
         spec: WorkerSpec,
+        cwd: &'a std::path::Path,
         unanswered: &'a str,
     },
     Prompt {

@@ -10,8 +10,8 @@ use reins_core::text::body;
 use reins_core::{Agent, Ending, Harness, History, Refusal, Reply, Result, Seat, Worker, WorkerSpec};
 
 use crate::check::AnswerSchema;
+use crate::controls::Controls;
 use crate::kinds::Type;
-use crate::run::Controls;
 use crate::{Member, Reason, State, Stop, Swarms, records};
 
 const CHECK_RETURNS: u32 = 3;
@@ -46,6 +46,7 @@ impl Attempts<'_> {
             Err(error) => State::stopped(Reason::HostError, error.to_string()),
         };
         member.written = self.swarms.live().claims.leave(&member.agent);
+        member.ended = Some(harness.clock().now());
         member.duration_ms += (harness.clock().uptime() - started).as_millis() as u64;
         if let Some(spend) = harness.warn_once(harness.ledger().spent(Some(&member.agent), member.spend_after)) {
             (member.turns, member.usage) = (spend.turns, spend.usage);
@@ -75,16 +76,18 @@ impl Attempts<'_> {
         };
         let timeout = member.custom.as_ref().and_then(|custom| custom.timeout).or(self.timeout);
         let waiting = seat.wait();
-        let (worker, history) = self.harness.host().open(spec, seat.clone()).await?;
+        let (worker, history) = seat.host().open(spec, seat.clone()).await?;
         drop(waiting);
-        self.swarms.live().workers.insert(member.agent.clone(), (seat.agent().clone(), worker.clone()));
-        let hurried = AtomicBool::new(false);
+        self.swarms.live().workers.insert(member.agent.clone(), (seat.clone(), worker.clone()));
+        let (agent, hurried) = (member.agent.clone(), AtomicBool::new(false));
         let ended = tokio::select! { biased;
             () = self.controls.stopping.cancelled() => Ok(self.controls.halt()),
+            stopped = self.controls.dismissal(&agent) => Ok(stopped),
             ended = self.converse(member, &seat, &worker, history) => ended,
             timed_out = Self::deadline(timeout, &seat, &worker, &hurried) => Ok(timed_out),
         };
         self.swarms.live().workers.remove(&member.agent);
+        member.tool_calls += seat.activity().tool_calls;
         member.hurried = hurried.into_inner();
         let last_text = worker.close().await.unwrap_or_default();
         if ended != Ok(State::Done) {
@@ -93,7 +96,7 @@ impl Attempts<'_> {
             }
             // A halted swarm ends all its members' processes at once.
             if seat.activity().tool_calls > 0 && !self.controls.stopping.is_cancelled() {
-                self.harness.host().end_processes(vec![transcript(self.harness, member)]).await;
+                seat.host().end_processes(vec![transcript(self.harness, member)]).await;
             }
         }
         ended
@@ -123,7 +126,7 @@ impl Attempts<'_> {
                 return Ok(state);
             }
             member.answer = reply.text;
-            let Some(complaint) = self.complaint(member).await? else { return Ok(State::Done) };
+            let Some(complaint) = self.complaint(member, seat).await? else { return Ok(State::Done) };
             if returns == CHECK_RETURNS {
                 return Ok(State::stopped(Reason::CheckFailed, complaint));
             }
@@ -136,14 +139,14 @@ impl Attempts<'_> {
         }
     }
 
-    async fn complaint(&self, member: &mut Member) -> Result<Option<String>> {
+    async fn complaint(&self, member: &mut Member, seat: &Seat) -> Result<Option<String>> {
         match self.schema.as_ref().map(|schema| schema.fit(&member.answer)) {
             Some(Ok(json)) => member.answer = json,
             Some(Err(complaint)) => return Ok(Some(complaint)),
             None => {}
         }
         let Some(check) = &member.check else { return Ok(None) };
-        let outcome = self.harness.host().shell(check, &transcript(self.harness, member)).await?;
+        let outcome = seat.host().shell(check, &transcript(self.harness, member)).await?;
         let ending = match outcome.exit_code {
             Some(0) => return Ok(None),
             Some(code) => format!("exited with status {code}"),

@@ -7,6 +7,8 @@ mod background;
 mod check;
 mod claims;
 mod commands;
+mod controls;
+mod glance;
 mod kinds;
 mod launch;
 mod member;
@@ -18,7 +20,7 @@ mod run;
 mod settings;
 mod tools;
 
-use std::collections::HashMap;
+use std::collections::{BTreeMap, HashMap};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
@@ -27,8 +29,8 @@ use reins_core::clock::Uptime;
 use reins_core::services::Workers;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
-    Agent, AgentId, CommandSpec, Harness, Invocation, Module, Result, Seat, StartReason, ToolCall, ToolOutput,
-    ToolSpec, Verdict, Worker,
+    AgentId, CommandSpec, Harness, Invocation, Module, Result, Seat, StartReason, ToolCall, ToolOutput, ToolSpec,
+    Verdict, Worker,
 };
 
 pub use launch::{Launch, MAX_MEMBERS, Work};
@@ -47,12 +49,13 @@ pub struct Swarms(Arc<Mutex<Live>>);
 #[derive(Default)]
 struct Live {
     /// By swarm number.
-    runs: HashMap<u32, Arc<run::Controls>>,
+    runs: BTreeMap<u32, Arc<controls::Controls>>,
     /// Those of the runs that are background tasks.
     in_background: HashMap<u32, background::Followed>,
     /// How many members of each run the footer counts.
     counted: HashMap<u32, usize>,
-    workers: HashMap<AgentId, (Agent, Arc<dyn Worker>)>,
+    workers: HashMap<AgentId, (Arc<Seat>, Arc<dyn Worker>)>,
+    changes: tokio::sync::watch::Sender<()>,
     claims: claims::Claims,
     cancel_armed_until: Option<Uptime>,
 }
@@ -96,7 +99,7 @@ impl Module for Swarms {
     async fn check_call(&self, seat: &Seat, call: &ToolCall) -> Result<Verdict> {
         self.note_call(&seat.agent().id, call);
         Ok(match call.text("path").filter(|_| matches!(call.tool.as_str(), "write" | "edit")) {
-            Some(path) => self.live().claims.claim(&seat.agent().id, &call.id, seat.harness().host().resolve(path)),
+            Some(path) => self.live().claims.claim(&seat.agent().id, &call.id, seat.host().resolve(path)),
             None => Verdict::Allow,
         })
     }
@@ -119,31 +122,5 @@ impl Module for Swarms {
 
     fn launcher(&self) -> Option<&dyn Launcher> {
         Some(self)
-    }
-}
-
-impl Workers for Swarms {
-    fn running(&self) -> Vec<Agent> {
-        let mut running: Vec<_> = self.live().workers.values().map(|(agent, _)| agent.clone()).collect();
-        running.sort_by(|a, b| (a.id.0.len(), &a.id).cmp(&(b.id.0.len(), &b.id)));
-        running
-    }
-
-    fn is_read_only(&self, harness: &Harness, kind: &str) -> bool {
-        kinds::is_read_only(harness, kind)
-    }
-
-    fn kind_of(&self, harness: &Harness, agent: &AgentId) -> Option<String> {
-        Some(records::latest_of(harness, agent).ok()??.1.kind)
-    }
-
-    fn abort_all(&self, why: &str) {
-        self.live().runs.values().for_each(|controls| controls.stop(Reason::Refused, why));
-    }
-
-    fn resume_parked(&self, harness: &Harness) -> Result<bool> {
-        let in_background = self.unpark_background(harness)?;
-        let parked = self.latest_resumable(harness)?.filter(Swarm::waits_for_quota);
-        parked.map_or(Ok(in_background), |swarm| resumption::resume(self, harness, swarm).map(|_| true))
     }
 }

@@ -28,7 +28,7 @@ pub enum Reason {
     Truncated,
     EmptyAnswer,
     CheckFailed,
-    /// By `/cancel`.
+    /// By `/cancel`, or in the task browser.
     Cancelled,
     /// By Esc or Ctrl-C.
     Interrupted,
@@ -67,6 +67,10 @@ impl State {
             ProviderError | HostError | Timeout | Truncated | EmptyAnswer | CheckFailed => Self::Failed(stop),
             Cancelled | Interrupted | TaskStopped | Refused => Self::Aborted(stop),
         }
+    }
+
+    pub(crate) fn dismissed() -> Self {
+        Self::stopped(Reason::Cancelled, "the user stopped it")
     }
 
     /// What becomes of this state when its swarm is stopped with `halt`. Outcomes are never rewritten.
@@ -125,6 +129,11 @@ pub struct Member {
     pub answer: String,
     /// Whether it was told to wrap up.
     pub hurried: bool,
+    /// When it first ran.
+    pub started: Option<Timestamp>,
+    /// When it last stopped.
+    pub ended: Option<Timestamp>,
+    pub tool_calls: u32,
     pub duration_ms: u64,
     pub turns: u32,
     pub usage: Usage,

@@ -1,7 +1,7 @@
 //! Runs a swarm: fills its slots, waits out a spent quota, and stops everything when told to.
 
-use std::collections::{BTreeMap, BTreeSet, HashMap};
-use std::sync::{Arc, OnceLock};
+use std::collections::{BTreeMap, BTreeSet, HashMap, HashSet};
+use std::sync::Arc;
 use std::time::Duration;
 
 use futures::StreamExt;
@@ -9,12 +9,13 @@ use futures::stream::FuturesUnordered;
 use jiff::Timestamp;
 use reins_core::store::create_private_folder;
 use reins_core::text::{count, one_line};
-use reins_core::{Error, Harness, Level, Result};
-use tokio::sync::Notify;
+use reins_core::{AgentId, Error, Harness, Level, Result};
 use tokio_util::sync::CancellationToken;
 
 use crate::attempt::{Attempts, transcript};
 use crate::check::AnswerSchema;
+use crate::controls::Controls;
+use crate::glance::glance;
 use crate::routing::Router;
 use crate::settings::Settings;
 use crate::{Member, Reason, State, Swarm, Swarms, Tally, records, report};
@@ -48,32 +49,13 @@ pub struct Supervision {
     pub progress: Option<Box<dyn Fn(Tally) + Send + Sync>>,
 }
 
-/// How others reach a running swarm.
-pub(crate) struct Controls {
-    pub(crate) stopping: CancellationToken,
-    cause: OnceLock<State>,
-    pub(crate) unpark: Notify,
-}
-
-impl Controls {
-    /// The first cause is the one recorded.
-    pub(crate) fn stop(&self, reason: Reason, detail: &str) {
-        self.cause.get_or_init(|| State::stopped(reason, detail));
-        self.stopping.cancel();
-    }
-
-    /// The state in which unfinished members are left.
-    pub(crate) fn halt(&self) -> State {
-        self.cause.get_or_init(|| State::stopped(Reason::Shutdown, "the session closed while it ran")).clone()
-    }
-}
-
 /// Lists a swarm as running until dropped.
 struct Listing<'a>(&'a Swarms, &'a Harness, u32);
 
 impl Drop for Listing<'_> {
     fn drop(&mut self) {
         self.0.live().runs.remove(&self.2);
+        self.0.live().changes.send_replace(());
         self.0.count_in_footer(self.1, self.2, 0);
     }
 }
@@ -85,11 +67,12 @@ impl Swarms {
     pub async fn run(&self, harness: &Harness, swarm: Swarm, supervision: Supervision) -> Result<Swarm> {
         let _work = harness.begin_work(format!("{} ({})", swarm.id(), one_line(&swarm.description, 40)));
         let stopping = harness.closing().child_token();
-        let controls = Arc::new(Controls { stopping, cause: OnceLock::new(), unpark: Notify::new() });
+        let controls = Arc::new(Controls::new(stopping, glance(harness, &swarm)));
         if !Arc::ptr_eq(self.live().runs.entry(swarm.number).or_insert(controls.clone()), &controls) {
             return Err(Error::refused(format!("{} is already running", swarm.id())).help("see /swarm-status"));
         }
         let _listing = Listing(self, harness, swarm.number);
+        self.live().changes.send_replace(());
         create_private_folder(&harness.transcripts())?;
         let attempts = Attempts {
             swarms: self,
@@ -177,6 +160,7 @@ impl Run<'_> {
         let (clock, controls) = (self.harness.clock(), attempts.controls);
         let mut running = FuturesUnordered::new();
         let (mut paint_at, mut changed) = (clock.uptime(), true);
+        let mut dismissed = controls.dismissed.subscribe();
         let interrupted = self.supervision.interrupted.clone();
         loop {
             if interrupted.is_cancelled() && !controls.stopping.is_cancelled() {
@@ -201,10 +185,12 @@ impl Run<'_> {
                     attempts.swarms.note(&member.agent, || report::full_entry(&member));
                     self.ended(at, member);
                 }
+                _ = dismissed.changed() => self.dismiss(&dismissed.borrow()),
                 () = controls.unpark.notified(), if open => self.unpark(Timestamp::MAX),
                 () = clock.sleep_until_time(next_due.unwrap_or(Timestamp::MAX)), if next_due.is_some() => self.unpark(clock.now()),
                 () = clock.sleep_until(paint_at), if changed => {
                     self.supervision.progress.iter().for_each(|progress| progress(self.swarm.tally()));
+                    controls.glance.send_replace(glance(self.harness, &self.swarm));
                     attempts.swarms.count_in_footer(self.harness, self.swarm.number, running.len());
                     (paint_at, changed) = (clock.uptime() + PAINT_EVERY, false);
                     continue;
@@ -219,6 +205,7 @@ impl Run<'_> {
             let member = &mut self.swarm.members[at];
             let Some((PARKS_TO_BELIEVE.., parked)) = self.parks_in_a_row.get(&member.model.model.to_string()) else {
                 member.state = State::Running;
+                member.started.get_or_insert(self.harness.clock().now());
                 return Some(at);
             };
             member.state = parked.clone();
@@ -226,6 +213,18 @@ impl Run<'_> {
             self.schedule(at);
         }
         None
+    }
+
+    /// Those of `agents` that run see to their own stopping.
+    fn dismiss(&mut self, agents: &HashSet<AgentId>) {
+        for (at, member) in self.swarm.members.iter_mut().enumerate() {
+            if agents.contains(&member.agent) && matches!(member.state, State::Pending | State::Parked(_)) {
+                self.queue.remove(&at);
+                self.parked.remove(&at);
+                (member.state, member.ended) = (State::dismissed(), Some(self.harness.clock().now()));
+                self.harness.warn_once(records::save(self.harness, self.swarm.number, [&*member]));
+            }
+        }
     }
 
     fn ended(&mut self, at: usize, mut member: Member) {

@@ -228,14 +228,6 @@ fn refuse_others(others: &Map<String, Value>) -> Result<()> {
 
 async fn steer(swarms: &Swarms, SteerInput { agent_id, message }: SteerInput) -> Result<ToolOutput> {
     let agent = AgentId(agent_id);
-    let not_running = |why: String| {
-        let running: Vec<_> = swarms.running().into_iter().map(|agent| agent.id.0).collect();
-        let running = if running.is_empty() { "none".into() } else { running.join(", ") };
-        Error::usage(format!("{agent} did not get the message: {why}"))
-            .help(format!("running now: {running}; to continue a finished agent, use resume"))
-    };
-    let worker = swarms.live().workers.get(&agent).map(|(_, worker)| worker.clone());
-    let worker = worker.ok_or_else(|| not_running("it is not running".into()))?;
-    worker.steer(&message).await.map_err(|error| not_running(error.cause))?;
+    swarms.steer(&agent, &message).await?;
     Ok(format!("{agent} will get the message before its next request.").into())
 }

@@ -12,7 +12,7 @@ use tokio::sync::watch;
 pub use self::activity::Activity;
 pub use self::request::{Failure, FailureKind, Purpose, Refusal, Request};
 use crate::bus::Fact;
-use crate::{AgentId, Harness, ToolCall, Verdict};
+use crate::{AgentId, Harness, Host, ToolCall, Verdict};
 
 /// Who is at the gate.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -38,6 +38,7 @@ impl Agent {
 pub struct Seat {
     harness: Harness,
     agent: Agent,
+    host: Arc<dyn Host>,
     activity: watch::Sender<Activity>,
 }
 
@@ -52,8 +53,13 @@ impl Drop for Waiting<'_> {
 
 impl Seat {
     pub fn new(harness: &Harness, agent: Agent) -> Arc<Self> {
+        Self::at(harness, agent, harness.shared_host())
+    }
+
+    /// For an agent whose tools act somewhere else than the main agent's do.
+    pub fn at(harness: &Harness, agent: Agent, host: Arc<dyn Host>) -> Arc<Self> {
         let activity = watch::Sender::new(Activity::starting_at(harness.clock().uptime()));
-        Arc::new(Self { harness: harness.clone(), agent, activity })
+        Arc::new(Self { harness: harness.clone(), agent, host, activity })
     }
 
     pub fn harness(&self) -> &Harness {
@@ -62,6 +68,24 @@ impl Seat {
 
     pub fn agent(&self) -> &Agent {
         &self.agent
+    }
+
+    /// Where its tools act.
+    pub fn host(&self) -> &dyn Host {
+        &*self.host
+    }
+
+    pub fn is_in_users_tree(&self) -> bool {
+        std::ptr::addr_eq(self.host(), self.harness.host())
+    }
+
+    /// What the modules would have the user know before approving `call`.
+    pub async fn approval_notes(&self, call: &ToolCall) -> Vec<String> {
+        let mut notes = Vec::new();
+        for module in self.harness.modules() {
+            notes.extend(module.approval_note(self, call).await);
+        }
+        notes
     }
 
     pub fn activity(&self) -> Activity {

@@ -29,7 +29,28 @@ impl Module for Crew {
     }
 }
 
+#[async_trait::async_trait]
 impl Workers for Crew {
+    fn live_swarms(&self) -> Vec<reins_core::glance::SwarmGlance> {
+        Vec::new()
+    }
+
+    fn swarms(&self, _: &Harness, _: u32) -> Result<Vec<reins_core::glance::SwarmGlance>> {
+        Ok(Vec::new())
+    }
+
+    fn changes(&self) -> tokio::sync::watch::Receiver<()> {
+        tokio::sync::watch::channel(()).1
+    }
+
+    fn stop_member(&self, _: &AgentId) -> bool {
+        false
+    }
+
+    async fn steer(&self, _: &AgentId, _: &str) -> Result<()> {
+        Ok(())
+    }
+
     fn running(&self) -> Vec<Agent> {
         Vec::new()
     }

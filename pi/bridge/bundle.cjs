@@ -456,7 +456,7 @@ ${document}`, options, { signal });
         return { kind: "failed", error: last?.errorMessage ?? "the run ended before a final message" };
     }
   }
-  function openTranscript(spec, unanswered, ctx) {
+  function openTranscript(spec, cwd, unanswered, ctx) {
     if (spec.fork && !(0, import_node_fs2.existsSync)(spec.transcript)) {
       const header = {
         ...ctx.sessionManager.getHeader(),
@@ -467,7 +467,7 @@ ${document}`, options, { signal });
 `);
       (0, import_node_fs2.writeFileSync)(spec.transcript, lines.join(""));
     }
-    const transcript = import_pi_coding_agent4.SessionManager.open(spec.transcript, void 0, ctx.cwd);
+    const transcript = import_pi_coding_agent4.SessionManager.open(spec.transcript, void 0, cwd);
     const messages = transcript.getBranch().flatMap((entry) => entry.type === "message" ? [entry.message] : []);
     const at = messages.findLastIndex(({ role }) => role === "assistant" || role === "user");
     const last = messages[at];
@@ -1229,16 +1229,16 @@ ${text}`,
     #last;
     #writing;
     #lastText = "";
-    async open({ agent, spec, unanswered }, link, { ctx, settings, prompt: inherited, lender }) {
+    async open({ agent, spec, cwd, unanswered }, link, { ctx, settings, prompt: inherited, lender }) {
       if (this.#closed) throw new Error(`${agent} was closed before it started`);
       const prompt = new WorkerPrompt(spec, inherited);
       const { provider, id } = spec.model.model;
       const model = ctx.modelRegistry.find(provider, id);
       if (!model) throw new Error(`Pi has no model ${provider}/${id}`);
-      const [sessionManager, history] = openTranscript(spec, unanswered, ctx);
+      const [sessionManager, history] = openTranscript(spec, cwd, unanswered, ctx);
       const writing = (message) => void (this.#writing = message);
       const { session } = await (0, import_pi_coding_agent8.createAgentSession)({
-        cwd: ctx.cwd,
+        cwd,
         // A session would route a virtual model through a private API. The registry does it for us instead.
         model: model.api === "pi-virtual" ? { ...model, api: "reins-routed" } : model,
         ...spec.model.thinking && { thinkingLevel: spec.model.thinking },

@@ -98,7 +98,7 @@ impl Workers for Swarms {
         };
         let live = self.live();
         let controls = live.runs.values().find(|controls| controls.glance.borrow().members.iter().any(is_unfinished));
-        controls.inspect(|controls| controls.dismissed.send_modify(|all| drop(all.insert(agent.clone())))).is_some()
+        controls.inspect(|controls| controls.dismissed.send_modify(|all| all.extend([agent.clone()]))).is_some()
     }
 
     async fn steer(&self, agent: &AgentId, message: &str) -> Result<()> {

@@ -18,6 +18,8 @@ pub enum ErrorKind {
     Storage,
     /// The agent program is missing, unusable or gone.
     Host,
+    /// The machine that ran a worker is gone. Opening the worker again carries it on elsewhere.
+    Lost,
 }
 
 #[derive(Clone, Debug, PartialEq, Eq, thiserror::Error)]

@@ -19,6 +19,7 @@ pub mod glance;
 mod harness;
 pub mod ledger;
 mod limiter;
+pub mod link;
 mod lock;
 mod model;
 mod module;
@@ -39,7 +40,9 @@ pub mod wake;
 pub use dialog::{Dialog, Question};
 pub use error::{Error, ErrorKind, Result};
 pub use event::{Compaction, MainState, Message, Outcome, Prompt, Queued, Section, SessionEvent};
-pub use gate::{Activity, Agent, Failure, FailureKind, Purpose, Refusal, Request, Seat, Waiting};
+pub use gate::{
+    Activity, Admitted, Agent, Door, Failure, FailureKind, Purpose, Refusal, Request, Seat, Tickets, Waiting,
+};
 pub use harness::{Exit, Harness, Setup, StartReason, Work};
 pub use lock::is_owned;
 pub use model::{Catalog, ModelChoice, ModelId, ModelInfo, Thinking, Usage};

@@ -9,7 +9,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::site::{Look, Site};
-use crate::{Catalog, Error, Message, ModelChoice, ModelId, Question, Result, Seat, Usage};
+use crate::{Catalog, Door, Error, Message, ModelChoice, ModelId, Question, Result, Seat, Usage};
 
 macro_rules! id {
     ($(#[$doc:meta])* $name:ident) => {
@@ -109,7 +109,7 @@ pub struct History {
     pub answer: Option<String>,
 }
 
-#[derive(Clone, Debug, PartialEq, Eq)]
+#[derive(Clone, Debug, PartialEq, Eq, Serialize, Deserialize)]
 pub struct ShellOutcome {
     /// `None` if a signal ended it.
     pub exit_code: Option<i32>,
@@ -127,6 +127,11 @@ pub trait Host: Send + Sync {
 
     /// The worker must put every tool call and model request to `seat`.
     async fn open(&self, spec: WorkerSpec, seat: Arc<Seat>) -> Result<(Arc<dyn Worker>, History)>;
+
+    /// As [`open`](Self::open), for another machine's session: the worker inherits nothing from this one.
+    async fn lend(&self, _spec: WorkerSpec, _door: Arc<dyn Door>) -> Result<(Arc<dyn Worker>, History)> {
+        Err(Error::refused("this host runs only its own session's agents"))
+    }
 
     /// The real file that this host's tools would open for `path`, which need not exist yet.
     fn resolve(&self, path: &str) -> PathBuf;

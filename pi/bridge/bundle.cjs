@@ -1345,7 +1345,10 @@ ${text}`,
       if (this.#open.size === 0) keepHeapSmall(true);
       this.#open.set(order.agent, worker);
       const surroundings = this.#surroundings ??= this.#gatherSurroundings(link);
-      const opened = this.#turn.then(async () => worker.open(order, link, await surroundings));
+      const opened = this.#turn.then(async () => {
+        const own = order.lent && { prompt: await discover(order.cwd, false) };
+        return worker.open(order, link, { ...await surroundings, ...own });
+      });
       this.#turn = opened.catch(() => {
       }).then(() => new Promise((resolve) => setImmediate(resolve)));
       return opened;
@@ -1377,14 +1380,14 @@ ${text}`,
         shellCommandPrefix: ["trap : EXIT", shellCommandPrefix ?? []].flat().join("\n")
       });
       const inherited = this.#inherited;
-      const prompt = { ...inherited?.prompt ?? await discover(this.#ctx) };
+      const prompt = { ...inherited?.prompt ?? await discover(this.#ctx.cwd, this.#ctx.isProjectTrusted()) };
       if (!inherited?.ofRun) await addResources(link, prompt);
       return { ctx: this.#ctx, settings, prompt, lender: this.#lender };
     }
   };
-  async function discover(ctx) {
-    const [cwd, agentDir] = [ctx.cwd, (0, import_pi_coding_agent9.getAgentDir)()];
-    const settingsManager = import_pi_coding_agent9.SettingsManager.create(cwd, agentDir, { projectTrusted: ctx.isProjectTrusted() });
+  async function discover(cwd, projectTrusted) {
+    const agentDir = (0, import_pi_coding_agent9.getAgentDir)();
+    const settingsManager = import_pi_coding_agent9.SettingsManager.create(cwd, agentDir, { projectTrusted });
     const loader = new import_pi_coding_agent9.DefaultResourceLoader({
       cwd,
       agentDir,

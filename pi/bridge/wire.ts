@@ -106,7 +106,11 @@ export type ModelInfo = { model: ModelId, context_window: number, takes_images: 
  */
 price: number, };
 
-export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, cwd: string, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "emit", channel: string, data: JsonValue, } | { "op": "lendable_tools" } | { "op": "quit" } | { "op": "reopen" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
+export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: WorkerSpec, cwd: string,
+/**
+ * It works for another machine, and finds its own instruction files and skills from `cwd`.
+ */
+lent: boolean, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "emit", channel: string, data: JsonValue, } | { "op": "lendable_tools" } | { "op": "quit" } | { "op": "reopen" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
 
 export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, lendable_tools: Array<string>, ask: string | null, wake: boolean, delivered: Array<string>, compact: boolean, peer_entry: JsonValue | null, };
 

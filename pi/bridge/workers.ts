@@ -44,7 +44,10 @@ export class Workers {
     if (this.#open.size === 0) keepHeapSmall(true);
     this.#open.set(order.agent, worker);
     const surroundings = (this.#surroundings ??= this.#gatherSurroundings(link));
-    const opened = this.#turn.then(async () => worker.open(order, link, await surroundings));
+    const opened = this.#turn.then(async () => {
+      const own = order.lent && { prompt: await discover(order.cwd, false) };
+      return worker.open(order, link, { ...(await surroundings), ...own });
+    });
     // One at a time, with a turn of the event loop between, so that a large swarm never freezes the editor.
     this.#turn = opened.catch(() => {}).then(() => new Promise((resolve) => setImmediate(resolve)));
     return opened;
@@ -80,16 +83,16 @@ export class Workers {
       shellCommandPrefix: ["trap : EXIT", shellCommandPrefix ?? []].flat().join("\n"),
     });
     const inherited = this.#inherited;
-    const prompt = { ...(inherited?.prompt ?? (await discover(this.#ctx))) };
+    const prompt = { ...(inherited?.prompt ?? (await discover(this.#ctx.cwd, this.#ctx.isProjectTrusted()))) };
     if (!inherited?.ofRun) await addResources(link, prompt);
     return { ctx: this.#ctx, settings, prompt, lender: this.#lender };
   }
 }
 
 /** For workers that start before the main session has had a turn or a command, as in a headless swarm. */
-async function discover(ctx: ExtensionContext): Promise<BuildSystemPromptOptions> {
-  const [cwd, agentDir] = [ctx.cwd, getAgentDir()];
-  const settingsManager = SettingsManager.create(cwd, agentDir, { projectTrusted: ctx.isProjectTrusted() });
+async function discover(cwd: string, projectTrusted: boolean): Promise<BuildSystemPromptOptions> {
+  const agentDir = getAgentDir();
+  const settingsManager = SettingsManager.create(cwd, agentDir, { projectTrusted });
   const loader = new DefaultResourceLoader({
     cwd,
     agentDir,

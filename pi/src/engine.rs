@@ -1,27 +1,22 @@
 //! Serves one Pi session: reads the bridge's reports and puts each to the harness.
 
-use std::collections::HashMap;
-use std::panic::AssertUnwindSafe;
-use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
+use std::sync::{Arc, OnceLock};
 
-use futures::{FutureExt, StreamExt};
 use reins_core::clock::Clock;
+use reins_core::link::{Handler, Link};
 use reins_core::{
-    Agent, AgentId, Error, Harness, Invocation, Level, Module, Outcome, Refusal, Request, Result, Seat, SessionEvent,
-    SessionId, Setup, StartReason,
+    Agent, AgentId, Door, Error, Harness, Invocation, Level, Module, Outcome, Result, Seat, SessionEvent, SessionId,
+    Setup, StartReason, Tickets,
 };
-use serde_json::value::RawValue;
 use serde_json::{Value, json};
 use tokio::io::{AsyncRead, AsyncWrite};
 use tokio::sync::watch;
 use tokio::task::JoinHandle;
-use tokio_util::codec::{FramedRead, LinesCodec};
 use tokio_util::sync::CancellationToken;
 
 use crate::host::{PiHost, Seats};
-use crate::link::Link;
 use crate::session::{Audience, PiFrontend};
-use crate::wire::{Frame, Hello, MAX_FRAME_BYTES, Report, RunEnding, RunSetup, Start};
+use crate::wire::{Hello, Report, RunEnding, RunSetup, Start};
 use crate::{bridge, failure, paths, program, trust};
 
 /// Takes the messages meant for the user.
@@ -68,13 +63,12 @@ pub fn serve(
 ) -> Engine {
     let (started, watcher) = watch::channel(None);
     let server = Arc::new(Server {
-        link: Link::new(output),
+        link: Link::new(output, Error::host("Pi has exited")),
         options,
         started,
         main: OnceLock::new(),
         seats: Seats::default(),
-        requests: Mutex::default(),
-        calls: Mutex::default(),
+        requests: Tickets::default(),
     });
     Engine { started: watcher, reader: tokio::spawn(server.read(input)) }
 }
@@ -85,64 +79,13 @@ struct Server {
     started: watch::Sender<Option<Result<Harness>>>,
     main: OnceLock<Arc<Seat>>,
     seats: Seats,
-    /// Requests in flight, by the bridge's ticket.
-    requests: Mutex<HashMap<u64, Request>>,
-    /// The bridge's calls that we still owe an answer.
-    calls: Mutex<HashMap<u64, CancellationToken>>,
+    requests: Tickets,
 }
 
-fn locked<T>(mutex: &Mutex<T>) -> MutexGuard<'_, T> {
-    mutex.lock().unwrap_or_else(PoisonError::into_inner)
-}
-
-impl Server {
-    /// Never awaits a handler: handlers wait for frames that only this loop can read.
-    async fn read(self: Arc<Self>, input: impl AsyncRead + Unpin) {
-        let mut lines = FramedRead::new(input, LinesCodec::new_with_max_length(MAX_FRAME_BYTES));
-        while let Some(Ok(line)) = lines.next().await {
-            // The body is parsed apart, so that a call we cannot read is still answered.
-            match serde_json::from_str::<Frame<&RawValue>>(&line) {
-                Ok(Frame::Call(id, body)) => self.begin_call(id, parse(body)),
-                Ok(Frame::Note(body)) => {
-                    if let Err(error) = parse(body).and_then(|report| self.take_note(report)) {
-                        tracing::warn!("a note was dropped: {error}");
-                    }
-                }
-                Ok(Frame::Reply(id, body)) => self.link.answer(id, Ok(body.to_owned())),
-                Ok(Frame::Fail(id, error)) => self.link.answer(id, Err(error)),
-                Ok(Frame::Cancel(id)) => locked(&self.calls).get(&id).into_iter().for_each(CancellationToken::cancel),
-                Ok(Frame::Ping(())) => self.link.send(&Frame::<()>::Pong(())),
-                Ok(Frame::Pong(())) => {}
-                Err(error) => tracing::warn!("a frame was dropped: {error}"),
-            }
-        }
-        // Closing comes first, so that work which then finds Pi gone parks instead of failing.
-        let harness = self.harness().inspect(|harness| harness.closing().cancel());
-        self.link.close();
-        if let Ok(harness) = harness {
-            harness.shut_down().await;
-        }
-        locked(&self.calls).values().for_each(CancellationToken::cancel);
-    }
-
-    fn begin_call(self: &Arc<Self>, id: u64, report: Result<Report>) {
-        let (server, cancelled) = (self.clone(), CancellationToken::new());
-        locked(&self.calls).insert(id, cancelled.clone());
-        tokio::spawn(async move {
-            let answer = AssertUnwindSafe(async { server.answer(report?, cancelled).await }).catch_unwind().await;
-            locked(&server.calls).remove(&id);
-            server.link.send(&match answer {
-                Ok(Ok(body)) => Frame::Reply(id, body),
-                Ok(Err(error)) => Frame::Fail(id, error.to_string()),
-                Err(_) => {
-                    Frame::Fail(id, "reins hit a bug; its log, reins/engine.log in Pi's agent folder, has more".into())
-                }
-            });
-        });
-    }
+impl Handler for Server {
+    type Asked = Report;
 
     async fn answer(&self, report: Report, cancelled: CancellationToken) -> Result<Value> {
-        let interrupted = || Error::refused("interrupted");
         Ok(match report {
             Report::Start(start) => {
                 let started = self.start(start).await;
@@ -155,14 +98,10 @@ impl Server {
                 })
             }
             Report::CheckCall { agent, call } => {
-                json!(
-                    cancelled
-                        .run_until_cancelled(self.seat(&agent)?.check_call(&call))
-                        .await
-                        .ok_or_else(interrupted)?
-                )
+                let verdict = cancelled.run_until_cancelled(self.door(&agent)?.check_call(&call)).await;
+                json!(verdict.ok_or_else(|| Error::refused("interrupted"))??)
             }
-            Report::ReviewResult { agent, call, text } => json!(self.seat(&agent)?.review_result(&call, text)),
+            Report::ReviewResult { agent, call, text } => json!(self.door(&agent)?.review_result(&call, text).await?),
             Report::Receive { prompt } => json!(self.harness()?.receive(prompt).await),
             Report::BeginRun { automatic } => {
                 self.harness()?.observe(&SessionEvent::RunStarted { automatic });
@@ -181,17 +120,11 @@ impl Server {
                 json!(self.harness()?.restatement().await)
             }
             Report::Request { ticket, agent, model, purpose } => {
-                let admitted = cancelled.run_until_cancelled(self.seat(&agent)?.request(model, purpose)).await;
-                self.hold(ticket, admitted.ok_or_else(interrupted)?)?
+                json!(self.requests.admit(ticket, self.door(&agent)?.request(model, purpose), cancelled).await?)
             }
             Report::Retry { ticket, usage, fault } => {
-                let (request, failure) =
-                    (self.take_request(ticket)?, failure::classify(fault, self.options.clock.now()));
-                // Polled first, so that the failed attempt is recorded even if the call is already cancelled.
-                tokio::select! { biased;
-                    admitted = request.retry(usage, &failure) => self.hold(ticket, admitted)?,
-                    () = cancelled.cancelled() => return Err(interrupted()),
-                }
+                let failure = failure::classify(fault, self.options.clock.now());
+                json!(self.requests.admit(ticket, self.requests.take(ticket)?.retry(usage, failure), cancelled).await?)
             }
             Report::RunTool { key, call } => {
                 json!(self.harness()?.run_tool(Invocation { key, call, interrupted: cancelled }).await?)
@@ -209,7 +142,7 @@ impl Server {
     fn take_note(&self, report: Report) -> Result<()> {
         match report {
             Report::CallEnded { agent, call_id, succeeded, output } => {
-                self.seat(&agent)?.call_ended(&call_id, succeeded, &output);
+                self.door(&agent)?.call_ended(&call_id, succeeded, &output);
                 if agent.is_main() {
                     self.harness()?.observe(&SessionEvent::CallFinished { id: call_id, succeeded, output });
                 }
@@ -225,17 +158,30 @@ impl Server {
             Report::BranchChanged { pointers } => self.harness()?.branch_changed(pointers),
             Report::Finish { ticket, usage, fault } => {
                 let failure = fault.map(|fault| failure::classify(fault, self.options.clock.now()));
-                self.take_request(ticket)?.finish(usage, failure.as_ref());
+                self.requests.take(ticket)?.finish(usage, failure);
             }
-            Report::Warmed { model, usage } => self.seat(&AgentId::main())?.record(&model, usage),
+            Report::Warmed { model, usage } => self.main_seat()?.record(&model, usage),
             call => return Err(Error::host(format!("{call:?} needs an answer"))),
         }
         Ok(())
     }
+}
+
+impl Server {
+    async fn read(self: Arc<Self>, input: impl AsyncRead + Unpin) {
+        self.link.serve(input, &self).await;
+        // Closing comes first, so that work which then finds Pi gone parks instead of failing.
+        let harness = self.harness().inspect(|harness| harness.closing().cancel());
+        self.link.close();
+        if let Ok(harness) = harness {
+            harness.shut_down().await;
+        }
+        self.link.abandon_answers();
+    }
 
     fn outcome(&self, ending: RunEnding) -> Result<Outcome> {
         // Pi can only be kept from sending a request by aborting its run.
-        let refused = self.seat(&AgentId::main())?.take_refusal().is_some();
+        let refused = self.main_seat()?.take_refusal().is_some();
         Ok(match ending {
             RunEnding::Completed => Outcome::Completed,
             RunEnding::Aborted if refused => Outcome::Refused,
@@ -273,28 +219,18 @@ impl Server {
         Ok(harness)
     }
 
-    fn hold(&self, ticket: u64, admitted: Result<Request, Refusal>) -> Result<Value> {
-        let request = admitted.map_err(|refusal| Error::refused(refusal.to_string()))?;
-        locked(&self.requests).insert(ticket, request);
-        Ok(Value::Null)
-    }
-
-    fn take_request(&self, ticket: u64) -> Result<Request> {
-        locked(&self.requests)
-            .remove(&ticket)
-            .ok_or_else(|| Error::host(format!("request {ticket} was never admitted")))
-    }
-
     fn harness(&self) -> Result<Harness> {
-        Ok(self.seat(&AgentId::main())?.harness().clone())
+        Ok(self.main_seat()?.harness().clone())
     }
 
-    fn seat(&self, agent: &AgentId) -> Result<Arc<Seat>> {
-        let seat = if agent.is_main() { self.main.get().cloned() } else { self.seats.get(agent) };
-        seat.ok_or_else(|| Error::refused(format!("{agent} is not running")))
+    fn main_seat(&self) -> Result<&Arc<Seat>> {
+        self.main.get().ok_or_else(|| Error::refused("the session has not started"))
     }
-}
 
-fn parse(body: &RawValue) -> Result<Report> {
-    serde_json::from_str(body.get()).map_err(|error| Error::usage(format!("reins cannot read this: {error}")))
+    fn door(&self, agent: &AgentId) -> Result<Arc<dyn Door>> {
+        if agent.is_main() {
+            return Ok(self.main_seat()?.clone());
+        }
+        self.seats.get(agent).ok_or_else(|| Error::refused(format!("{agent} is not running")))
+    }
 }

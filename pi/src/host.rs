@@ -5,10 +5,12 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use reins_core::link::Link;
 use reins_core::site::Site;
-use reins_core::{AgentId, Catalog, Error, History, Host, Result, Seat, ShellOutcome, Worker, WorkerSpec, process};
+use reins_core::{
+    AgentId, Catalog, Door, Error, History, Host, Result, Seat, ShellOutcome, Worker, WorkerSpec, process,
+};
 
-use crate::link::Link;
 use crate::paths;
 use crate::session::PiWorker;
 use crate::wire::Order;
@@ -26,14 +28,14 @@ pub fn end_worker_processes(transcripts: &[PathBuf]) {
 
 /// The seats of the open workers.
 #[derive(Clone, Default)]
-pub(crate) struct Seats(Arc<Mutex<HashMap<AgentId, Arc<Seat>>>>);
+pub(crate) struct Seats(Arc<Mutex<HashMap<AgentId, Arc<dyn Door>>>>);
 
 impl Seats {
-    pub(crate) fn get(&self, agent: &AgentId) -> Option<Arc<Seat>> {
+    pub(crate) fn get(&self, agent: &AgentId) -> Option<Arc<dyn Door>> {
         self.all().get(agent).cloned()
     }
 
-    pub(crate) fn all(&self) -> MutexGuard<'_, HashMap<AgentId, Arc<Seat>>> {
+    pub(crate) fn all(&self) -> MutexGuard<'_, HashMap<AgentId, Arc<dyn Door>>> {
         self.0.lock().unwrap_or_else(PoisonError::into_inner)
     }
 }
@@ -49,6 +51,13 @@ impl PiHost {
     pub(crate) fn new(link: Arc<Link>, seats: Seats, cwd: PathBuf) -> Self {
         Self { link, seats, cwd, site: None }
     }
+
+    async fn start(&self, spec: WorkerSpec, door: Arc<dyn Door>, lent: bool) -> Result<(Arc<dyn Worker>, History)> {
+        let agent = door.agent_id().clone();
+        let worker = Arc::new(PiWorker::new(self.link.clone(), self.seats.clone(), door));
+        let unanswered = if spec.fork && !spec.transcript.exists() { FORKED_CALL } else { INTERRUPTED_CALL };
+        Ok((worker, self.link.call(Order::Open { agent: &agent, spec, cwd: &self.cwd, lent, unanswered }).await?))
+    }
 }
 
 #[async_trait]
@@ -62,10 +71,11 @@ impl Host for PiHost {
     }
 
     async fn open(&self, spec: WorkerSpec, seat: Arc<Seat>) -> Result<(Arc<dyn Worker>, History)> {
-        let agent = seat.agent().id.clone();
-        let worker = Arc::new(PiWorker::new(self.link.clone(), self.seats.clone(), seat));
-        let unanswered = if spec.fork && !spec.transcript.exists() { FORKED_CALL } else { INTERRUPTED_CALL };
-        Ok((worker, self.link.call(Order::Open { agent: &agent, spec, cwd: &self.cwd, unanswered }).await?))
+        self.start(spec, seat, false).await
+    }
+
+    async fn lend(&self, spec: WorkerSpec, door: Arc<dyn Door>) -> Result<(Arc<dyn Worker>, History)> {
+        self.start(spec, door, true).await
     }
 
     fn resolve(&self, path: &str) -> PathBuf {

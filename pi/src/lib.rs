@@ -7,7 +7,6 @@ mod engine;
 mod failure;
 mod headless;
 mod host;
-mod link;
 mod managed;
 mod paths;
 mod program;

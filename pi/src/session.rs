@@ -3,12 +3,12 @@
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use reins_core::link::Link;
 use reins_core::text::for_terminal;
-use reins_core::{AgentId, Frontend, Level, Message, ModelId, Question, Reply, Result, Seat, Session, Usage, Worker};
+use reins_core::{AgentId, Door, Frontend, Level, Message, ModelId, Question, Reply, Result, Session, Usage, Worker};
 
 use crate::Notices;
 use crate::host::Seats;
-use crate::link::Link;
 use crate::wire::Order;
 
 pub(crate) struct PiSession<Role> {
@@ -46,8 +46,8 @@ impl Drop for Seated {
 }
 
 impl PiWorker {
-    pub(crate) fn new(link: Arc<Link>, seats: Seats, seat: Arc<Seat>) -> Self {
-        let agent = seat.agent().id.clone();
+    pub(crate) fn new(link: Arc<Link>, seats: Seats, seat: Arc<dyn Door>) -> Self {
+        let agent = seat.agent_id().clone();
         seats.all().insert(agent.clone(), seat);
         Self { role: Seated { link: link.clone(), seats, agent: agent.clone() }, link, agent }
     }

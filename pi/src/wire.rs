@@ -3,6 +3,7 @@
 use std::path::PathBuf;
 
 use reins_core::branch::Pointers;
+pub use reins_core::link::{Frame, MAX_FRAME_BYTES};
 use reins_core::resources::{Known, Resources};
 use reins_core::{
     AgentId, Catalog, CommandSpec, Compaction, Exit, History, Interception, Level, MainState, Message, ModelId, Prompt,
@@ -11,24 +12,6 @@ use reins_core::{
 };
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
-
-/// The longest line that either side sends.
-pub const MAX_FRAME_BYTES: usize = 64 << 20;
-
-/// Each side numbers its own calls.
-#[derive(Debug, Serialize, Deserialize, TS)]
-#[serde(rename_all = "snake_case")]
-pub enum Frame<Body> {
-    Call(u64, Body),
-    /// Expects no answer. Notes are handled in order, before anything sent after them.
-    Note(Body),
-    Reply(u64, Body),
-    Fail(u64, String),
-    /// The call is still answered, but as soon as it can be.
-    Cancel(u64),
-    Ping(()),
-    Pong(()),
-}
 
 /// From the bridge to the engine.
 #[derive(Debug, Deserialize, TS)]
@@ -223,6 +206,8 @@ pub enum Order<'a> {
         agent: &'a AgentId,
         spec: WorkerSpec,
         cwd: &'a std::path::Path,
+        /// It works for another machine, and finds its own instruction files and skills from `cwd`.
+        lent: bool,
         unanswered: &'a str,
     },
     Prompt {

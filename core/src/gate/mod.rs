@@ -1,6 +1,7 @@
 //! The one gate. Tool calls pass the modules' checks in stage order; requests pass their checks, then the limiter.
 
 mod activity;
+mod door;
 mod request;
 mod retry;
 
@@ -10,6 +11,7 @@ use std::time::Duration;
 use tokio::sync::watch;
 
 pub use self::activity::Activity;
+pub use self::door::{Admitted, Door, Tickets};
 pub use self::request::{Failure, FailureKind, Purpose, Refusal, Request};
 use crate::bus::Fact;
 use crate::{AgentId, Harness, Host, ToolCall, Verdict};

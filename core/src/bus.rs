@@ -8,6 +8,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 use crate::clock::Clock;
+use crate::control::{Hold, Standing};
 use crate::store::{Json, Store};
 use crate::{AgentId, ModelId, Result, SessionId, ToolCall, Usage};
 
@@ -36,9 +37,11 @@ pub enum Fact {
         model: ModelId,
         usage: Usage,
     },
+    /// `subject` is the start of its command or path.
     CallDenied {
         agent: AgentId,
         tool: String,
+        subject: String,
         reason: String,
     },
     GrantUsed {
@@ -60,6 +63,49 @@ pub enum Fact {
         decision: String,
         for_session: bool,
         feedback: Option<String>,
+    },
+    /// Nobody answered, so the call is about to be denied. `shown` is all that the user would have seen of it, and
+    /// [`Permissions::approve_once`](crate::services::Permissions::approve_once) takes `key`.
+    AskUnanswered {
+        agent: AgentId,
+        call: ToolCall,
+        shown: String,
+        why: String,
+        key: String,
+        /// The agent works in a copy of the user's tree, and the approval is for it alone.
+        in_copy: bool,
+    },
+    /// A call that names these as its output has succeeded. Those in the session's folder are relative to it.
+    FilesChanged {
+        agent: AgentId,
+        files: Vec<String>,
+    },
+    /// A process has taken the session up again, so whatever the last one was doing ended with its last fact.
+    Reopened,
+    /// The agent has gone on, on the strength of `assumption`.
+    QuestionAsked {
+        agent: AgentId,
+        question: String,
+        assumption: String,
+    },
+    /// Of the main agent. `automatic` when nobody typed what started it.
+    RunStarted {
+        automatic: bool,
+    },
+    /// `answer` is the start of the last thing that it said.
+    RunEnded {
+        answer: String,
+        error: Option<String>,
+    },
+    HoldChanged {
+        hold: Option<Hold>,
+    },
+    DriverChanged(Standing),
+    /// The whole tree is idle, and the user has been told why. `kinds`, such as `goal.completed`, are gravest first.
+    Notified {
+        kinds: Vec<String>,
+        title: String,
+        body: String,
     },
     TaskStarted {
         task: String,
@@ -136,6 +182,11 @@ impl Bus {
     pub fn head(&self) -> Result<Seq> {
         let sql = "SELECT coalesce(max(seq), 0) FROM facts WHERE session = ?";
         self.store.with(|db| db.prepare_cached(sql)?.query_row([&self.session], |row| row.get(0)))
+    }
+
+    /// Changes whenever this process publishes a fact.
+    pub fn changes(&self) -> watch::Receiver<()> {
+        self.published.subscribe()
     }
 
     /// Reads the session's facts that come after `seq`, past and future.

@@ -93,6 +93,10 @@ pub enum SessionEvent {
     },
     /// The user moved to another point in the conversation: read the [`Branch`](crate::branch::Branch) again.
     BranchChanged,
+    /// Read [`Harness::hold`](crate::Harness::hold) again.
+    HoldChanged,
+    /// Someone who waited for [`Harness::quiet`](crate::Harness::quiet) is about to go on, and may close the session.
+    Quiet,
 }
 
 /// What the main session is doing.

@@ -22,6 +22,9 @@ use crate::store::Store;
 use crate::wake::{Desk, Wakes, arbitrate};
 use crate::{Dialog, Error, Frontend, Host, Level, MainState, Module, Result, SessionEvent, SessionId, Trust};
 
+/// Longer than results are gathered for before they wake the agent.
+const SHORTEST_LULL: std::time::Duration = std::time::Duration::from_secs(10);
+
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize, TS)]
 #[serde(rename_all = "snake_case")]
 pub enum StartReason {
@@ -83,6 +86,7 @@ struct Shared {
     closing: CancellationToken,
     work: watch::Sender<BTreeMap<u64, String>>,
     next_work: AtomicU64,
+    delayed: Arc<()>,
     warned: Mutex<Vec<Error>>,
 }
 
@@ -121,6 +125,7 @@ impl Harness {
             closing: CancellationToken::new(),
             work: watch::Sender::default(),
             next_work: AtomicU64::new(0),
+            delayed: Arc::default(),
             warned: Mutex::default(),
         }));
         harness.0.desk.send_modify(|desk| desk.main = harness.0.setup.main);
@@ -233,8 +238,30 @@ impl Harness {
                 self.0.desk.subscribe().wait_for(Desk::is_clear).await.map(drop).expect("the harness holds the sender");
             }
         };
-        self.closing().run_until_cancelled(all_quiet).await;
+        if self.closing().run_until_cancelled(all_quiet).await.is_some() {
+            // Nothing has changed, so held wakes are not looked at again.
+            self.modules().iter().for_each(|module| _ = self.warn_once(module.observe(self, &SessionEvent::Quiet)));
+        }
         self.modules().iter().find_map(|module| module.exit_code(self))
+    }
+
+    /// Waits until nothing runs and no turn is about to start. Unlike [`quiet`](Self::quiet), later wakes may remain.
+    pub async fn lull(&self) {
+        let rests = |desk: &Desk| desk.rests_until(self.clock().after(SHORTEST_LULL));
+        while !(rests(&self.0.desk.borrow()) && self.0.work.borrow().is_empty()) {
+            self.work_ended().await;
+            self.0.desk.subscribe().wait_for(rests).await.map(drop).expect("the harness holds the sender");
+        }
+    }
+
+    /// How many model requests wait at the gate: for the limiter, to be tried again, or for a pause to end.
+    pub fn delayed_requests(&self) -> usize {
+        Arc::strong_count(&self.0.delayed) - 1
+    }
+
+    /// Counts among the [`delayed_requests`](Self::delayed_requests) until dropped.
+    pub(crate) fn delay_request(&self) -> Arc<()> {
+        self.0.delayed.clone()
     }
 
     /// Waits for the user's attention.

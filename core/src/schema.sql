@@ -5,6 +5,7 @@ CREATE TABLE facts (
     fact    TEXT NOT NULL
 );
 CREATE INDEX facts_by_session ON facts (session, seq);
+CREATE INDEX facts_by_time ON facts (at_ms);
 
 -- A row for each model request, under the sequence number of the fact that announced it.
 CREATE TABLE spend (

@@ -64,6 +64,12 @@ pub trait Permissions: Send + Sync {
 
     /// Shows the limits, mode and grants, and settles how calls will be approved. False if the user backs out.
     async fn before_leaving(&self, harness: &Harness, departure: Departure) -> Result<bool>;
+
+    /// Lets the call with this [`key`](crate::bus::Fact::AskUnanswered) through once, in place of asking.
+    /// `answer` numbers the user's approval: giving the same one again adds nothing.
+    fn approve_once(&self, _harness: &Harness, _key: &str, _answer: i64) -> Result<()> {
+        Ok(())
+    }
 }
 
 #[async_trait]

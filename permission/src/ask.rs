@@ -57,7 +57,14 @@ pub(crate) async fn put_to_user(guard: &Guard, seat: &Seat, call: &ToolCall) -> 
     };
     let judgement = judge().await?;
     let Ruling::Ask(Ask { why, remedy, .. }) = &judgement.ruling else { return Ok(judgement) };
-    harness.warn_once(records::keep_unanswered(harness, &seat.agent().id, call, judgement.level, why));
+    harness.warn_once(harness.bus().publish(&Fact::AskUnanswered {
+        agent: seat.agent().id.clone(),
+        call: call.clone(),
+        shown: shown(call),
+        why: why.clone(),
+        key: records::pass_key(seat, call),
+        in_copy: !seat.is_in_users_tree(),
+    }));
     let remedy = describe(remedy);
     *guard.state().unanswered.entry(format!("{} {}: {remedy}", call.tool, one_line(&shown(call), 80))).or_default() +=
         1;
@@ -226,5 +233,6 @@ pub(crate) fn summarise(guard: &Guard, harness: &Harness) {
     lines.extend(
         unanswered.len().checked_sub(SUMMARY_LINES).filter(|&more| more > 0).map(|more| format!("  and {more} more")),
     );
+    lines.push("/inbox, or `reins inbox`, can still approve each.".into());
     harness.frontend().notify(Level::Warning, &lines.join("\n"));
 }

@@ -63,6 +63,7 @@ pub(crate) struct State {
     pub(crate) away: bool,
     /// How often each call was refused for want of an answer, by what it was and what would allow it.
     pub(crate) unanswered: BTreeMap<String, u32>,
+    pub(crate) writing: crate::changes::Writing,
 }
 
 /// A ruling, with the name of its level and the grants that it rests on.
@@ -142,6 +143,11 @@ impl Guard {
         let harness = seat.harness();
         let subject = self.subject(seat, call).await?;
         let Judgement { level, ruling, grants } = match self.judge(seat, &subject) {
+            asked @ Judgement { ruling: Ruling::Ask(_), .. }
+                if records::use_pass(harness, &records::pass_key(seat, call))? =>
+            {
+                asked.overruled(Ruling::Allow)
+            }
             Judgement { ruling: Ruling::Ask(_), .. } => ask::put_to_user(self, seat, call).await?,
             judgement => judgement,
         };
@@ -154,6 +160,7 @@ impl Guard {
                         grant,
                     })?;
                 }
+                self.call_allowed(seat, &subject).await;
                 Ok(if redaction::is_needed(&subject) { Verdict::Review } else { Verdict::Allow })
             }
             Ruling::Deny(why) | Ruling::Ask(levels::Ask { why, .. }) => {

@@ -6,6 +6,7 @@ use reins_shell::{Class, PathUse};
 
 use crate::case::Case;
 use crate::coverage::Coverage;
+use crate::place::Place;
 use crate::restrictions::{self, Bar};
 use crate::rule::{self, Rule, escape};
 use crate::sources::Decision;
@@ -223,7 +224,13 @@ fn control_paths(case: &Case) -> Option<Ruling> {
             one_line(&part.words.join(" "), 60)
         ))
     };
-    by_file.or_else(by_part).map(|why| ask(why, Remedy::None))
+    let by_channel = || {
+        let (command, _) = case.subject.shell.as_ref().filter(|_| !case.only_reads())?;
+        let files = case.subject.files.iter().map(|file| file.real.to_string_lossy());
+        let is_named = files.chain([(*command).into()]).any(|text| Place::names_users_channel(&text));
+        is_named.then(|| "it reaches reins's store or a control socket, through which only the user speaks".into())
+    };
+    by_file.or_else(by_part).or_else(by_channel).map(|why| ask(why, Remedy::None))
 }
 
 /// A grant is an approval, so it counts here too.

@@ -5,6 +5,7 @@
 mod ask;
 mod card;
 mod case;
+mod changes;
 mod commands;
 mod coverage;
 mod disk;
@@ -103,6 +104,10 @@ impl Module for Permission {
         self.guard().map_or_else(|error| error.to_string(), |guard| guard.redact(seat, call, text))
     }
 
+    fn call_ended(&self, seat: &Seat, call_id: &str, succeeded: bool, _output: &str) {
+        self.guard.get().inspect(|guard| guard.call_ended(seat, call_id, succeeded));
+    }
+
     fn observe(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {
         self.guard().map(|guard| guard.observe(harness, event))
     }
@@ -124,5 +129,9 @@ impl Permissions for Permission {
 
     async fn before_leaving(&self, harness: &Harness, departure: Departure) -> Result<bool> {
         card::show(self.guard()?, harness, departure).await
+    }
+
+    fn approve_once(&self, harness: &Harness, key: &str, answer: i64) -> Result<()> {
+        records::give_pass(harness, key, answer)
     }
 }

@@ -23,6 +23,9 @@ const CONTROL_NAMES: [&str; 10] = [
     "npm",
 ];
 
+/// In the folder `reins`: the store and the control sockets, through which the user answers and sets limits.
+const USERS_CHANNELS: [&str; 3] = ["reins/store.db", "reins/daemon.sock", "reins/live/"];
+
 /// All paths are real: links are resolved.
 #[derive(Clone, Debug)]
 pub(crate) struct Place {
@@ -68,6 +71,11 @@ impl Place {
             || path.iter().any(|name| name.eq_ignore_ascii_case(".git"))
             || path.starts_with(&self.agent_dir)
             || path.starts_with(&self.kimi_home)
+    }
+
+    /// Whether `text` names the store or a control socket, even inside an address or a line of code.
+    pub(crate) fn names_users_channel(text: &str) -> bool {
+        USERS_CHANNELS.iter().any(|name| text.contains(name))
     }
 
     pub(crate) fn is_in_git_work_tree(&self, path: &Path) -> bool {

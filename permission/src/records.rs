@@ -1,10 +1,13 @@
 //! What the chain keeps in the store.
 
 use std::collections::HashSet;
+use std::time::Duration;
 
-use reins_core::store::Json;
-use reins_core::{AgentId, Harness, Result, ToolCall};
+use reins_core::{Harness, Result, Seat, ToolCall};
 use sha2::{Digest, Sha256};
+
+/// An approval that the agent has not used by then was given in other circumstances.
+const PASS_LIFETIME: Duration = Duration::from_hours(24);
 
 pub(crate) const MIGRATIONS: &[&str] = &["
     CREATE TABLE approvals (
@@ -12,20 +15,13 @@ pub(crate) const MIGRATIONS: &[&str] = &["
         fingerprint TEXT NOT NULL,
         PRIMARY KEY (session, fingerprint)
     ) WITHOUT ROWID;
-    -- Calls refused because nobody answered, kept for the user. Repeats add to `count`.
-    CREATE TABLE unanswered_asks (
-        session     TEXT NOT NULL,
-        fingerprint TEXT NOT NULL,
-        agent       TEXT NOT NULL,
-        tool        TEXT NOT NULL,
-        input       TEXT NOT NULL,
-        cwd         TEXT NOT NULL,
-        level       TEXT NOT NULL,
-        why         TEXT NOT NULL,
-        count       INTEGER NOT NULL,
-        first_ms    INTEGER NOT NULL,
-        last_ms     INTEGER NOT NULL,
-        PRIMARY KEY (session, fingerprint)
+    -- Refused calls that the user has since approved, each for one use.
+    CREATE TABLE passes (
+        answer     INTEGER PRIMARY KEY,
+        session    TEXT NOT NULL,
+        key        TEXT NOT NULL,
+        -- Zero once it is used.
+        expires_ms INTEGER NOT NULL
     );
 "];
 
@@ -51,17 +47,21 @@ pub(crate) fn forget_approvals(harness: &Harness) -> Result<()> {
     harness.store().with(|db| db.execute("DELETE FROM approvals WHERE session = ?", [harness.session()]).map(drop))
 }
 
-pub(crate) fn keep_unanswered(
-    harness: &Harness,
-    agent: &AgentId,
-    call: &ToolCall,
-    level: &str,
-    why: &str,
-) -> Result<()> {
-    let sql = "INSERT INTO unanswered_asks VALUES (?1, ?2, ?3, ?4, ?5, ?6, ?7, ?8, 1, ?9, ?9)
-               ON CONFLICT DO UPDATE SET count = count + 1, last_ms = ?9";
-    let (cwd, now) = (harness.cwd().to_string_lossy(), harness.clock().now().as_millisecond());
-    let row =
-        (harness.session(), fingerprint(harness, call), agent, &call.tool, Json(&call.input), cwd, level, why, now);
-    harness.store().with(|db| db.prepare_cached(sql)?.execute(row).map(drop))
+/// In a copy of the tree the same call has another effect, so there it stands for that agent's call alone.
+pub(crate) fn pass_key(seat: &Seat, call: &ToolCall) -> String {
+    let fingerprint = fingerprint(seat.harness(), call);
+    if seat.is_in_users_tree() { fingerprint } else { format!("{fingerprint}/{}", seat.agent().id) }
+}
+
+pub(crate) fn give_pass(harness: &Harness, key: &str, answer: i64) -> Result<()> {
+    let row = (answer, harness.session(), key, harness.clock().after(PASS_LIFETIME).as_millisecond());
+    harness.store().with(|db| db.execute("INSERT OR IGNORE INTO passes VALUES (?, ?, ?, ?)", row).map(drop))
+}
+
+/// Whether there was one.
+pub(crate) fn use_pass(harness: &Harness, key: &str) -> Result<bool> {
+    let sql = "UPDATE passes SET expires_ms = 0
+               WHERE answer = (SELECT answer FROM passes WHERE session = ? AND key = ? AND expires_ms > ?)";
+    let row = (harness.session(), key, harness.clock().now().as_millisecond());
+    harness.store().with(|db| Ok(db.prepare_cached(sql)?.execute(row)? > 0))
 }

@@ -13,6 +13,7 @@ const EXPLORING_TOOLS: &[&str] = &[
     "web_search",
     "fetch_content",
     "ask_user_question",
+    "ask_later",
     "get_goal",
     "task_list",
     "task_output",

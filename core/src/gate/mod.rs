@@ -97,8 +97,9 @@ impl Seat {
     pub async fn check_call(&self, call: &ToolCall) -> Verdict {
         let verdict = self.judge(call).await;
         if let Verdict::Deny { reason } = &verdict {
-            let fact =
-                Fact::CallDenied { agent: self.agent.id.clone(), tool: call.tool.clone(), reason: reason.clone() };
+            let subject = crate::text::one_line(call.text("command").or(call.text("path")).unwrap_or_default(), 200);
+            let (agent, tool) = (self.agent.id.clone(), call.tool.clone());
+            let fact = Fact::CallDenied { agent, tool, subject, reason: reason.clone() };
             self.harness.warn_once(self.harness.bus().publish(&fact));
         } else {
             self.activity.send_modify(|activity| activity.tool_calls += 1);

@@ -85,8 +85,10 @@ impl Seat {
     ) -> Result<Request, Refusal> {
         self.check_request(&model, purpose)?;
         let limits = self.harness.warn_once(self.harness.config().get::<Limits>());
-        let waiting = self.wait();
+        let waiting = (self.wait(), self.harness.delay_request());
+        self.harness.unpaused(self.agent.id.is_main()).await;
         let permit = self.harness.limiters().acquire(&model.provider, limits.as_deref(), place).await;
+        self.harness.unpaused(self.agent.id.is_main()).await;
         drop(waiting);
         // The budget may have run out while this request queued.
         self.check_request(&model, purpose)?;
@@ -129,7 +131,10 @@ impl Request {
         drop(permit);
         match retries.after(failure, clock.uptime()) {
             Next::Queue { not_before } => place.not_before = not_before,
-            Next::Pause(pause) => clock.sleep(pause).await,
+            Next::Pause(pause) => {
+                let _delayed = seat.harness.delay_request();
+                clock.sleep(pause).await;
+            }
             Next::Park { message, reset_in } => {
                 return Err(
                     seat.refuse(Refusal::Quota { message, resets_at: reset_in.map(|delay| clock.after(delay)) })

@@ -19,7 +19,7 @@ enum Step {
 
 impl Desk {
     fn step(&self, now: Timestamp) -> Step {
-        if !self.main.is_idle() {
+        if !self.main.is_idle() || self.hold.is_some() {
             return Step::Wait(None);
         }
         let live = || self.pending.values().filter(|pending| !pending.held);

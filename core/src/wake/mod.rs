@@ -12,6 +12,7 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 
 pub(crate) use self::arbiter::arbitrate;
+use crate::control::Hold;
 use crate::store::Json;
 use crate::{Harness, MainState, Message, Result};
 
@@ -61,6 +62,7 @@ pub struct Pending {
 #[derive(Default)]
 pub(crate) struct Desk {
     pub(crate) main: MainState,
+    pub(crate) hold: Option<Hold>,
     pending: BTreeMap<(String, String), Pending>,
     /// Counts the changes after which held wakes get another look.
     epoch: u64,
@@ -73,8 +75,16 @@ impl Desk {
         self.main.is_idle() && self.awaited().next().is_none()
     }
 
+    /// Nothing is under way, and no wake goes out before `time`.
+    pub(crate) fn rests_until(&self, time: Timestamp) -> bool {
+        let is_near = |pending: &Pending| !pending.held && pending.wake.due < Some(time);
+        self.main.is_idle() && (self.hold == Some(Hold::Stopped) || !self.pending.values().any(is_near))
+    }
+
     pub(crate) fn awaited(&self) -> impl Iterator<Item = &Pending> {
-        self.pending.values().filter(|pending| pending.wake.keeps_alive && !pending.held)
+        self.pending
+            .values()
+            .filter(|pending| pending.wake.keeps_alive && !pending.held && self.hold != Some(Hold::Stopped))
     }
 
     pub(crate) fn release_holds(&mut self) {

@@ -1,4 +1,4 @@
-//! The control channel: one line of JSON each way, on a socket that only this user can reach.
+//! What can be said on the daemon's control channel, and the calling end of it.
 
 use std::fs::OpenOptions;
 use std::os::unix::fs::OpenOptionsExt;
@@ -7,17 +7,14 @@ use std::process::Stdio;
 use std::time::Duration;
 
 use jiff::Timestamp;
+use reins_core::channel::Channel;
 use reins_core::store::create_private_folder;
 use reins_core::{Catalog, Error, Harness, Result, SessionId};
-use serde::de::DeserializeOwned;
 use serde::{Deserialize, Serialize};
-use tokio::io::{AsyncBufReadExt, AsyncReadExt, AsyncWriteExt, BufReader};
-use tokio::net::UnixStream;
 use tokio::time::{sleep, timeout};
 
 use super::{log_file, reins_program, socket};
 
-const MAX_LINE_BYTES: u64 = 4 << 20;
 const QUICK: Duration = Duration::from_secs(10);
 /// Enough for a Pi to start, or to settle and exit.
 const SLOW: Duration = Duration::from_secs(120);
@@ -62,16 +59,6 @@ pub struct Trouble {
     pub retry_at: Timestamp,
 }
 
-pub(super) async fn send(stream: &mut UnixStream, message: &impl Serialize) -> std::io::Result<()> {
-    stream.write_all(format!("{}\n", serde_json::to_string(message)?).as_bytes()).await
-}
-
-pub(super) async fn receive<T: DeserializeOwned>(stream: &mut UnixStream) -> std::io::Result<T> {
-    let mut line = String::new();
-    BufReader::new(stream.take(MAX_LINE_BYTES)).read_line(&mut line).await?;
-    Ok(serde_json::from_str(&line)?)
-}
-
 pub struct Client {
     pub(super) agent_dir: PathBuf,
 }
@@ -82,14 +69,10 @@ impl Client {
     }
 
     pub async fn ask(&self, request: &Request) -> Result<Reply> {
-        let mut stream = UnixStream::connect(socket(&self.agent_dir)).await.map_err(|_| {
+        let channel = Channel::connect(&socket(&self.agent_dir)).await.map_err(|_| {
             Error::host("the daemon is not running").help("run `reins daemon install`, or `reins daemon` in a terminal")
         })?;
-        let exchange = async {
-            send(&mut stream, request).await?;
-            receive(&mut stream).await
-        };
-        match timeout(if matches!(request, Request::Status) { QUICK } else { SLOW }, exchange).await {
+        match timeout(if matches!(request, Request::Status) { QUICK } else { SLOW }, channel.ask(request)).await {
             Ok(Ok(Reply::Failed(why))) => Err(Error::host(format!("in the daemon: {why}"))),
             Ok(Ok(reply)) => Ok(reply),
             Ok(Err(_)) | Err(_) => Err(self.fault("did not answer")),

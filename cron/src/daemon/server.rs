@@ -1,24 +1,22 @@
 //! The daemon's one loop: what is due, which sessions are open, and the control socket.
 
 use std::collections::{BTreeMap, HashMap};
-use std::fs::{self, File, Permissions};
-use std::os::unix::fs::PermissionsExt;
+use std::fs::{self, File};
 use std::path::{Path, PathBuf};
 use std::sync::Arc;
-use std::time::Duration;
 
 use async_trait::async_trait;
 use jiff::{SignedDuration, Timestamp};
+use reins_core::channel::{self, Channel};
 use reins_core::clock::Clock;
 use reins_core::config::Config;
 use reins_core::{Catalog, Error, Result, SessionId, Trust, is_owned};
-use tokio::net::{UnixListener, UnixStream};
+use tokio::net::UnixListener;
 use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
 use super::awake::keep_awake;
-use super::client::{receive, send};
 use super::{Handovers, Reply, Request, Status, Trouble, socket};
 use crate::{Book, Launch, Scope, Settings};
 
@@ -31,7 +29,6 @@ const FIRST_RETRY: SignedDuration = SignedDuration::from_secs(2);
 const LAST_RETRY: SignedDuration = SignedDuration::from_mins(30);
 /// Time for a user who has taken a session back to open it afresh.
 const HEAD_START: SignedDuration = SignedDuration::from_secs(30);
-const REQUEST_LIMIT: Duration = Duration::from_secs(10);
 
 /// A reason to open a session.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -56,7 +53,7 @@ struct Visit {
     errand: Errand,
     leave: CancellationToken,
     /// Those who are taking the session back.
-    claimants: Vec<UnixStream>,
+    claimants: Vec<Channel>,
 }
 
 /// A session that is left alone for a while.
@@ -78,7 +75,7 @@ struct Daemon {
     visits: HashMap<tokio::task::Id, Visit>,
     resting: BTreeMap<SessionId, Rest>,
     /// Those who have asked it to stop.
-    stoppers: Vec<UnixStream>,
+    stoppers: Vec<Channel>,
 }
 
 /// Runs until `stop` fires or a client asks. Work that is cut short is taken up at the next start.
@@ -108,7 +105,7 @@ pub async fn serve(agent_dir: &Path, opener: Arc<dyn Opener>, clock: Clock, stop
         let look_again = daemon.open_what_is_due();
         tokio::select! {
             Ok((stream, _)) = listener.accept() => drop(tokio::spawn(admit(stream, requests.clone()))),
-            Some((request, stream)) = inbox.recv() => daemon.answer(request, stream),
+            Some((request, caller)) = inbox.recv() => daemon.answer(request, caller),
             Some(ended) = daemon.tasks.join_next_with_id() => match ended {
                 Ok((task, result)) => daemon.visit_ended(task, result),
                 Err(panic) => daemon.visit_ended(panic.id(), Err(Error::host(panic.to_string()))),
@@ -120,8 +117,8 @@ pub async fn serve(agent_dir: &Path, opener: Arc<dyn Opener>, clock: Clock, stop
     // A socket that is left behind refuses connections, and the next daemon replaces it.
     let _ = fs::remove_file(&path);
     drop(lock);
-    for mut stream in daemon.stoppers {
-        let _ = send(&mut stream, &Reply::Done).await;
+    for caller in daemon.stoppers {
+        caller.reply(Reply::Done).await;
     }
     Ok(())
 }
@@ -133,26 +130,19 @@ fn listen(path: &Path) -> Result<(File, UnixListener)> {
         Error::refused("the daemon is already running")
             .help("`reins daemon status` shows it, and `reins daemon stop` ends it")
     })?;
-    let _ = fs::remove_file(path);
-    let listener = UnixListener::bind(path).map_err(Error::file("listen on", path))?;
-    fs::set_permissions(path, Permissions::from_mode(0o600)).map_err(Error::file("protect", path))?;
-    Ok((lock, listener))
+    Ok((lock, channel::listen(path)?))
 }
 
-async fn admit(mut stream: UnixStream, requests: mpsc::Sender<(Request, UnixStream)>) {
-    if !stream.peer_cred().is_ok_and(|peer| peer.uid() == rustix::process::geteuid().as_raw()) {
-        return;
-    }
-    match tokio::time::timeout(REQUEST_LIMIT, receive(&mut stream)).await {
-        Ok(Ok(request)) => drop(requests.send((request, stream)).await),
-        Ok(Err(error)) => reply(stream, Reply::Failed(format!("that is not a request: {error}"))),
-        Err(_) => {}
+async fn admit(stream: tokio::net::UnixStream, requests: mpsc::Sender<(Request, Channel)>) {
+    match Channel::admit(stream).await {
+        Some((Ok(request), caller)) => drop(requests.send((request, caller)).await),
+        Some((Err(why), caller)) => reply(caller, Reply::Failed(why)),
+        None => {}
     }
 }
 
-/// A client that has gone, or does not read, holds up nobody.
-fn reply(mut stream: UnixStream, reply: Reply) {
-    tokio::spawn(async move { tokio::time::timeout(REQUEST_LIMIT, send(&mut stream, &reply)).await });
+fn reply(caller: Channel, reply: Reply) {
+    tokio::spawn(caller.reply(reply));
 }
 
 impl Daemon {
@@ -218,7 +208,7 @@ impl Daemon {
         let Some(Visit { errand, leave, claimants }) = self.visits.remove(&task) else { return };
         tracing::info!("{}: closed", errand.session);
         if leave.is_cancelled() {
-            return claimants.into_iter().for_each(|stream| self.give_back(errand.session.clone(), stream));
+            return claimants.into_iter().for_each(|caller| self.give_back(errand.session.clone(), caller));
         }
         let done = result.and_then(|()| match errand.carry_on {
             true => self.handovers.remove(&errand.session),
@@ -235,32 +225,32 @@ impl Daemon {
         }
     }
 
-    fn give_back(&mut self, session: SessionId, stream: UnixStream) {
+    fn give_back(&mut self, session: SessionId, caller: Channel) {
         let removed = self.handovers.remove(&session);
         self.resting.insert(session, Rest { until: self.clock.now() + HEAD_START, failures: 0, cause: None });
-        reply(stream, removed.map_or_else(|error| Reply::Failed(error.to_string()), |()| Reply::Done));
+        reply(caller, removed.map_or_else(|error| Reply::Failed(error.to_string()), |()| Reply::Done));
     }
 
-    fn answer(&mut self, request: Request, stream: UnixStream) {
+    fn answer(&mut self, request: Request, caller: Channel) {
         match request {
-            Request::Status => reply(stream, Reply::Status(self.status())),
+            Request::Status => reply(caller, Reply::Status(self.status())),
             Request::Models { cwd } => {
                 let opener = self.opener.clone();
                 tokio::spawn(async move {
                     let catalog = opener.catalog(&cwd).await;
-                    reply(stream, catalog.map_or_else(|error| Reply::Failed(error.to_string()), Reply::Models));
+                    reply(caller, catalog.map_or_else(|error| Reply::Failed(error.to_string()), Reply::Models));
                 });
             }
             Request::TakeBack { session } => match self.visit(&session) {
                 Some(visit) => {
                     visit.leave.cancel();
-                    visit.claimants.push(stream);
+                    visit.claimants.push(caller);
                 }
-                None => self.give_back(session, stream),
+                None => self.give_back(session, caller),
             },
             Request::Stop => {
                 self.stop.cancel();
-                self.stoppers.push(stream);
+                self.stoppers.push(caller);
             }
         }
     }

@@ -69,10 +69,8 @@ async fn an_unanswered_ask_becomes_a_refusal_and_later_ones_do_not_wait_until_th
     scene.harness.observe(&SessionEvent::RunStarted { automatic: true });
     scene.expect(&[("$ npm test", "ask 19"), ("ask_user_question", "ask 2"), ("$ ls", "allow")]).await;
     assert_eq!((scene.asked().len(), clock.uptime().as_secs()), (0, 300));
-    let kept = scene.harness.store().with(|db| {
-        db.query_row("SELECT count(*), max(count) FROM unanswered_asks", [], |row| <(u8, u8)>::try_from(row))
-    });
-    assert_eq!(kept, Ok((3, 2)));
+    let keys = unanswered(&scene);
+    assert!(keys.len() == 4 && keys[0] == keys[1] && keys[1] != keys[2], "{keys:?}");
 
     scene.harness.run_command("mode", "").await.unwrap();
     assert!(scene.fake.record().notices.iter().any(|notice| notice.starts_with("reins refused 4 calls")));
@@ -154,4 +152,55 @@ async fn only_the_first_start_says_that_reins_asks() {
     scene.reopen(StartReason::Opened).await;
     scene.reopen(StartReason::Opened).await;
     assert!(matches!(scene.fake.record().notices.as_slice(), [greeting] if greeting.lines().count() == 2));
+}
+
+fn unanswered(scene: &Scene) -> Vec<String> {
+    let mut facts = scene.harness.bus().read_after(0);
+    let key = |fact| if let reins_core::bus::Fact::AskUnanswered { key, .. } = fact { Some(key) } else { None };
+    std::iter::from_fn(|| facts.try_next().unwrap()).filter_map(|event| key(event.fact)).collect()
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_late_approval_lets_that_exact_call_through_once_and_lapses_in_a_day() {
+    let scene = Scene::with_user("").await;
+    scene.fake.record().has_ui = false;
+    scene.expect(&[("$ git reset --hard", "ask 5")]).await;
+    let approve = |answer| {
+        scene.harness.permissions().unwrap().approve_once(&scene.harness, &unanswered(&scene)[0], answer).unwrap();
+    };
+    approve(1);
+    scene.expect(&[("$ git reset --hard HEAD~", "ask 5"), ("$ git reset --hard", "allow")]).await;
+    approve(1);
+    scene.expect(&[("$ git reset --hard", "ask 5")]).await;
+    approve(2);
+    scene.harness.clock().sleep(MINUTE * 60 * 25).await;
+    scene.expect(&[("$ git reset --hard", "ask 5")]).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn even_in_auto_mode_an_agent_cannot_speak_for_the_user_by_command_socket_or_store() {
+    let scene = Scene::with_user("mode = 'auto'").await;
+    scene.fake.record().has_ui = false;
+    let state = scene.harness.state_dir().display().to_string();
+    let stopped = [
+        "reins inbox approve 3".into(),
+        "reins inbox --json approve 3".into(),
+        "reins inbox resume 3 --cost 500".into(),
+        "env -i reins resume".into(),
+        "reins goal --resume x --cost 500".into(),
+        format!("reins brief --html {state}/store.db"),
+        format!("nc -U {state}/live/a.sock < request"),
+        format!("cd {state}/live && nc -U a.sock < request"),
+        format!("socat - UNIX-CONNECT:{state}/daemon.sock"),
+        format!("sqlite3 {state}/store.db 'insert into passes values (1, 2, 3, 4)'"),
+        "sqlite3 $PI_CODING_AGENT_DIR/reins/store.db < answer.sql".into(),
+        format!("python3 -c \"import sqlite3; sqlite3.connect('{state}/store.db')\""),
+    ];
+    for command in stopped {
+        let outcome = scene.outcome(reins_core::Agent::main(), &format!("$ {command}")).await;
+        assert!(outcome.starts_with("ask"), "{command}: {outcome}");
+    }
+    for command in ["reins status", "reins inbox --json", "reins inbox show 3", "reins brief --since 2h"] {
+        scene.expect(&[(&format!("$ {command}"), "allow")]).await;
+    }
 }

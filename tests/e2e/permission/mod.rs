@@ -60,9 +60,6 @@ async fn an_ask_that_nobody_answers_is_refused_and_kept_while_other_work_goes_on
         (world.exists("first"), world.exists("second"), world.read("notes.txt").as_str()),
         (false, false, "carried on")
     );
-    let kept =
-        pi.harness().store().with(|db| db.query_row("SELECT count(*) FROM unanswered_asks", [], |row| row.get(0)));
-    assert_eq!(kept, Ok(2));
     pi.settled().await;
     pi.say("I am back").await;
     assert_has(&pi.notice("refused 2 calls").await, &["touch first", "touch second"]);

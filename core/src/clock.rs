@@ -1,5 +1,6 @@
 //! Time, from one place, so that tests can move it.
 
+use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
 use jiff::Timestamp;
@@ -14,11 +15,13 @@ pub type Uptime = Duration;
 pub struct Clock {
     origin: Instant,
     skipped: watch::Sender<Duration>,
+    /// The time of day that a test has set, and when it did.
+    setting: Arc<Mutex<Option<(Timestamp, Uptime)>>>,
 }
 
 impl Default for Clock {
     fn default() -> Self {
-        Self { origin: Instant::now(), skipped: watch::Sender::new(Duration::ZERO) }
+        Self { origin: Instant::now(), skipped: watch::Sender::new(Duration::ZERO), setting: Arc::default() }
     }
 }
 
@@ -29,6 +32,9 @@ impl Clock {
 
     /// The time of day, for records and for people.
     pub fn now(&self) -> Timestamp {
+        if let Some((time, set_at)) = *self.setting.lock().unwrap_or_else(PoisonError::into_inner) {
+            return time + (self.uptime() - set_at);
+        }
         // A paused runtime runs ahead of the system clock by exactly this much.
         let virtual_lead = self.origin.elapsed().saturating_sub(self.origin.into_std().elapsed());
         Timestamp::now() + virtual_lead + *self.skipped.borrow()
@@ -58,6 +64,11 @@ impl Clock {
         {
             self.sleep(left.min(Duration::from_secs(60))).await;
         }
+    }
+
+    /// Changes the time of day for a test, as setting the date or sleeping does: uptime stands, and nobody is told.
+    pub fn set(&self, time: Timestamp) {
+        *self.setting.lock().unwrap_or_else(PoisonError::into_inner) = Some((time, self.uptime()));
     }
 
     /// Jumps ahead, for tests in which real processes keep the runtime from being paused.

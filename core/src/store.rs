@@ -82,8 +82,13 @@ impl Store {
 
     /// Runs single statements.
     pub fn with<T>(&self, work: impl FnOnce(&Connection) -> rusqlite::Result<T>) -> Result<T> {
-        let connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        work(&connection).map_err(|error| failure(&self.path, &error))
+        self.with_mut(|db| work(db))
+    }
+
+    /// As [`with`](Self::with), for what changes the connection itself.
+    pub fn with_mut<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
+        let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
+        work(&mut connection).map_err(|error| failure(&self.path, &error))
     }
 
     /// Runs statements that take effect together or not at all.

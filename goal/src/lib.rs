@@ -11,7 +11,6 @@ mod pursuit;
 mod settings;
 mod user;
 
-use std::hash::{BuildHasher, RandomState};
 use std::sync::{Arc, OnceLock};
 use std::time::Duration;
 
@@ -230,7 +229,7 @@ fn align_wake(harness: &Harness, key: &str, wanted: Option<Wake>) -> Result<()> 
 }
 
 fn fresh_id() -> String {
-    format!("{:08x}", RandomState::new().hash_one(()) as u32)
+    format!("{:08x}", fastrand::u32(..))
 }
 
 /// In the user's time zone.

@@ -3,24 +3,24 @@
 use std::fmt;
 use std::io;
 use std::os::unix::process::ExitStatusExt;
-use std::path::Path;
+use std::path::PathBuf;
 use std::process::{ExitStatus, Stdio};
 use std::time::Duration;
 
+use async_trait::async_trait;
 use reins_core::clock::Clock;
 use rustix::process::{Pid, Signal, kill_process_group, test_kill_process_group};
 use tokio::io::{AsyncRead, AsyncReadExt, AsyncWriteExt};
 use tokio::process::{Child, Command};
-
-use crate::rule::Rule;
 
 const KEPT_OUTPUT: u64 = 256 * 1024;
 const KILL_AFTER: Duration = Duration::from_secs(1);
 /// What a hook leaves in the background can hold its pipes open for ever.
 const DRAIN_LIMIT: Duration = Duration::from_millis(100);
 
+/// How a hook's command ended.
 #[derive(Clone, Debug, PartialEq, Eq)]
-pub(crate) enum Status {
+pub enum Status {
     Exited(i32),
     Signalled(i32),
     TimedOut(Duration),
@@ -44,10 +44,30 @@ impl From<ExitStatus> for Status {
     }
 }
 
-pub(crate) struct Ran {
-    pub(crate) status: Status,
-    pub(crate) stdout: String,
-    pub(crate) stderr: String,
+pub struct Ran {
+    pub status: Status,
+    pub stdout: String,
+    pub stderr: String,
+}
+
+/// Runs hooks' commands.
+#[async_trait]
+pub trait Shell: Send + Sync {
+    /// Gives `command` the event as `input`. Dropping the future ends it.
+    async fn run(&self, command: &str, input: &[u8], timeout: Duration) -> Ran;
+}
+
+/// `/bin/sh`, in the session's folder.
+pub(crate) struct Sh {
+    pub(crate) cwd: PathBuf,
+    pub(crate) clock: Clock,
+}
+
+#[async_trait]
+impl Shell for Sh {
+    async fn run(&self, command: &str, input: &[u8], timeout: Duration) -> Ran {
+        run(command, input, timeout, self).await
+    }
 }
 
 /// Kills a process group when dropped, unless it was let go.
@@ -79,11 +99,11 @@ impl Drop for Group {
 }
 
 /// Dropping the future kills the command's group. What a command that ends in time leaves running is its own affair.
-pub(crate) async fn run(rule: &Rule, input: &[u8], cwd: &Path, clock: &Clock) -> Ran {
+async fn run(command: &str, input: &[u8], timeout: Duration, Sh { cwd, clock }: &Sh) -> Ran {
     let (mut stdout, mut stderr) = (Vec::new(), Vec::new());
     let supervise = async {
         let mut shell = Command::new("/bin/sh");
-        shell.arg("-c").arg(&rule.command).current_dir(cwd).process_group(0);
+        shell.arg("-c").arg(command).current_dir(cwd).process_group(0);
         let mut child = shell.stdin(Stdio::piped()).stdout(Stdio::piped()).stderr(Stdio::piped()).spawn()?;
         let mut group = Group(child.id().and_then(|id| Pid::from_raw(id.cast_signed())));
         let (Some(mut stdin), Some(out), Some(err)) = (child.stdin.take(), child.stdout.take(), child.stderr.take())
@@ -97,9 +117,9 @@ pub(crate) async fn run(rule: &Rule, input: &[u8], cwd: &Path, clock: &Clock) ->
         let status = tokio::select! {
             status = child.wait() => status?,
             never = async { talk.as_mut().await; std::future::pending().await } => never,
-            () = clock.sleep(rule.timeout) => {
+            () = clock.sleep(timeout) => {
                 group.terminate(&mut child, clock).await;
-                return Ok(Status::TimedOut(rule.timeout));
+                return Ok(Status::TimedOut(timeout));
             }
         };
         group.0 = None;

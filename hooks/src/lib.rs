@@ -29,6 +29,8 @@ use reins_core::{
 use tokio::sync::watch;
 use tokio_util::sync::CancellationToken;
 
+use self::command::Sh;
+pub use self::command::{Ran, Shell, Status};
 use self::event::{Event, Kind};
 use self::runner::Runner;
 use self::sources::Sources;
@@ -40,6 +42,7 @@ const MOST_BLOCKS: u32 = 3;
 #[derive(Clone, Default)]
 pub struct Hooks {
     kimi_home: Option<PathBuf>,
+    shell: Option<Arc<dyn Shell>>,
     session: Arc<Mutex<Option<Arc<Session>>>>,
 }
 
@@ -66,6 +69,12 @@ impl Hooks {
     /// Reads Kimi Code's user file from `folder`, whatever the environment says.
     pub fn with_kimi_home(folder: impl Into<PathBuf>) -> Self {
         Self { kimi_home: Some(folder.into()), ..Self::default() }
+    }
+
+    /// Runs the commands with `shell` in place of `/bin/sh`.
+    #[must_use]
+    pub fn run_by(self, shell: Arc<dyn Shell>) -> Self {
+        Self { shell: Some(shell), ..self }
     }
 
     fn session(&self) -> Arc<Session> {
@@ -97,8 +106,12 @@ impl Module for Hooks {
     }
 
     fn open(&self, harness: &Harness) -> Result<()> {
+        let sh = || Arc::new(Sh { cwd: harness.cwd().into(), clock: harness.clock().clone() }) as _;
         let session = Arc::new(Session {
-            runner: Runner::new(Sources::new(harness, self.kimi_home.as_deref())),
+            runner: Runner::new(
+                Sources::new(harness, self.kimi_home.as_deref()),
+                self.shell.clone().unwrap_or_else(sh),
+            ),
             calls: Mutex::default(),
             turns: Mutex::default(),
             stops: Mutex::default(),

@@ -11,7 +11,7 @@ use tokio::sync::Semaphore;
 use tokio_util::task::TaskTracker;
 
 use crate::answer::{Answer, envelope, excerpt, joined};
-use crate::command::{self, Status};
+use crate::command::{Shell, Status};
 use crate::event::{Event, Kind, Subjects};
 use crate::locked;
 use crate::rule::{Dialect, Rule};
@@ -56,6 +56,7 @@ pub(crate) struct Block {
 
 pub(crate) struct Runner {
     pub(crate) sources: Sources,
+    shell: Arc<dyn Shell>,
     pub(crate) title: Mutex<String>,
     /// Newest first, by event and command, so that they outlast an edit of the file.
     runs: Mutex<HashMap<(Kind, String), VecDeque<Run>>>,
@@ -64,11 +65,11 @@ pub(crate) struct Runner {
 }
 
 impl Runner {
-    pub(crate) fn new(sources: Sources) -> Arc<Self> {
+    pub(crate) fn new(sources: Sources, shell: Arc<dyn Shell>) -> Arc<Self> {
         let (background, observers) = (TaskTracker::new(), Semaphore::new(OBSERVERS_AT_ONCE));
         // A closed tracker still takes tasks, and can be waited for.
         background.close();
-        Arc::new(Self { sources, title: Mutex::default(), runs: Mutex::default(), background, observers })
+        Arc::new(Self { sources, shell, title: Mutex::default(), runs: Mutex::default(), background, observers })
     }
 
     /// Mirrors `event` to the host's other extensions, and returns the hooks to run for it.
@@ -149,7 +150,7 @@ impl Runner {
     async fn run_one(&self, harness: &Harness, Job { rule, input }: &Job) -> Answer {
         let clock = harness.clock();
         let began = clock.uptime();
-        let ran = command::run(rule, input.as_bytes(), harness.cwd(), clock).await;
+        let ran = self.shell.run(&rule.command, input.as_bytes(), rule.timeout).await;
         let (answer, ended) = (Answer::read(rule.kind, &ran), clock.uptime());
         let run = Run {
             status: ran.status,

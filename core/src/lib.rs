@@ -38,6 +38,7 @@ mod tool;
 pub mod tool_names;
 mod trust;
 pub mod wake;
+pub mod workplace;
 
 pub use dialog::{Dialog, Question};
 pub use error::{Error, ErrorKind, Result};

@@ -1,6 +1,7 @@
 //! The trait that a feature implements to plug into the harness.
 
 use std::path::PathBuf;
+use std::sync::Arc;
 
 use async_trait::async_trait;
 use serde::{Deserialize, Serialize};
@@ -10,6 +11,7 @@ use crate::background::{Launcher, Tasks};
 use crate::resources::{AgentTypes, Known, Resources};
 use crate::services::{Goals, Permissions, Snapshots, Workers};
 use crate::wake::{Delivery, Wake};
+use crate::workplace::Workplace;
 use crate::{
     Agent, Compaction, Error, Exit, Harness, Invocation, ModelId, Prompt, Purpose, Result, Seat, Section, SessionEvent,
     StartReason, ToolCall, ToolOutput, ToolSpec, Verdict,
@@ -231,6 +233,12 @@ pub trait Module: Send + Sync {
 
     fn snapshots(&self) -> Option<&dyn Snapshots> {
         None
+    }
+
+    /// Somewhere else for a swarm's members to work, which isolates them all. It is asked as a swarm is launched,
+    /// and again as it starts or resumes. An error fails that.
+    async fn workplace(&self, harness: &Harness) -> Result<Option<Arc<dyn Workplace>>> {
+        Ok(None)
     }
 
     fn goals(&self) -> Option<&dyn Goals> {

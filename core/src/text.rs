@@ -64,6 +64,13 @@ pub fn count(number: usize, noun: &str) -> String {
     format!("{number} {noun}{}", if number == 1 { "" } else { "s" })
 }
 
+/// The first few of `names` on one line, and how many more there are.
+pub fn list(names: &[String]) -> String {
+    const SHOWN: usize = 10;
+    let more = (names.len() > SHOWN).then(|| format!("and {} more", names.len() - SHOWN));
+    names.iter().take(SHOWN).map(|name| one_line(name, 200)).chain(more).collect::<Vec<_>>().join(", ")
+}
+
 #[cfg(test)]
 mod tests {
     use super::*;

@@ -27,6 +27,7 @@ mod model;
 mod module;
 pub mod process;
 pub mod resources;
+pub mod secrets;
 pub mod services;
 mod session;
 pub mod site;

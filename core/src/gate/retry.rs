@@ -33,7 +33,8 @@ impl Default for Retries {
         let pauses = ExponentialBackoffBuilder::new()
             .with_initial_interval(FIRST_PAUSE)
             .with_multiplier(2.0)
-            .with_randomization_factor(0.25)
+            // Its own jitter cannot be seeded, and a simulation must replay.
+            .with_randomization_factor(0.0)
             .with_max_interval(LONGEST_PAUSE)
             .with_max_elapsed_time(None)
             .build();
@@ -64,7 +65,8 @@ impl Retries {
                 if self.failures == ATTEMPTS {
                     return Next::GiveUp(format!("{message} (after {ATTEMPTS} attempts)"));
                 }
-                let pause = self.pauses.next_backoff().unwrap_or(LONGEST_PAUSE).min(LONGEST_PAUSE);
+                let jitter = 0.75 + fastrand::f64() / 2.0;
+                let pause = self.pauses.next_backoff().unwrap_or(LONGEST_PAUSE).mul_f64(jitter).min(LONGEST_PAUSE);
                 Next::Pause(pause.max(retry_after.unwrap_or_default().min(RATE_LIMIT_PATIENCE)))
             }
         }

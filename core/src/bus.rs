@@ -160,8 +160,10 @@ impl Bus {
         Self { store, session, clock, published: watch::Sender::new(()) }
     }
 
+    /// It [insists](Store::insist).
     pub fn publish(&self, fact: &Fact) -> Result<()> {
-        self.publish_with(fact, |_, _| Ok(()))
+        let (bus, fact) = (self.clone(), fact.clone());
+        self.store.insist(move || bus.publish_with(&fact, |_, _| Ok(())))
     }
 
     /// Stores `fact` in one transaction with the change that it announces.

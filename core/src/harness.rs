@@ -130,6 +130,7 @@ impl Harness {
         }));
         harness.0.desk.send_modify(|desk| desk.main = harness.0.setup.main);
         harness.0.head.pointers().clone_from(&harness.0.setup.pointers);
+        harness.warn_once(harness.branch().recover().await);
         harness.recall_trust()?;
         // Without this, a restriction such as plan mode might not be in force.
         harness.modules().iter().try_for_each(|module| module.open(&harness))?;
@@ -137,13 +138,26 @@ impl Harness {
         let tables = harness.modules().iter().flat_map(|module| [&[module.name()], module.more_tables()].concat());
         let tables: Vec<_> = tables.chain([Limits::NAME]).collect();
         harness.warn_once(harness.config().check_names(&tables));
+        harness.tend_store();
         harness.warn_once(harness.own().await);
-        if harness.require_ownership().is_err() {
+        if harness.require_ownership().is_ok() {
+            return Ok(harness);
+        }
+        if harness.store().fault().is_some() {
+            tokio::spawn(harness.closing().clone().run_until_cancelled_owned(harness.clone().own_after_outage()));
+        } else {
             for module in harness.modules() {
                 harness.warn_once(module.opened_second(&harness));
             }
         }
         Ok(harness)
+    }
+
+    async fn own_after_outage(self) {
+        while self.require_ownership().is_err() && self.store().fault().is_some() {
+            self.store().usable().await;
+            self.warn_once(self.own().await);
+        }
     }
 
     /// Succeeds if this process owns the session, or can now. Only the owner runs workers and wakes.
@@ -153,16 +167,22 @@ impl Harness {
             return Err(Error::refused("the session is closing").help("open it again to carry on"));
         }
         if ownership.is_none() {
-            *ownership = SessionLock::try_take(&self.state_dir(), self.session())?;
+            let lock = SessionLock::try_take(&self.state_dir(), self.session())?;
+            // A recovery that could store nothing would be left half done.
+            if lock.is_some() && !self.is_new() {
+                self.store().fault().map_or_else(|| self.store().probe(), Err)?;
+            }
+            *ownership = lock;
             self.0.owned.store(ownership.is_some(), Ordering::Relaxed);
             self.require_ownership()?;
+            let found_running = self.main_state().running;
             let delivered = self.warn_once(self.wakes().recover().await).unwrap_or_default();
             // One module's trouble leaves the others running.
             for module in self.modules() {
                 self.warn_once(module.recover(self, self.0.setup.reason).await);
             }
             delivered.iter().for_each(|pending| self.wakes().conclude(pending));
-            tokio::spawn(arbitrate(self.clone()));
+            tokio::spawn(arbitrate(self.clone(), found_running));
             self.credit_workers()?;
         }
         Ok(())
@@ -173,8 +193,8 @@ impl Harness {
         if self.0.owned.load(Ordering::Relaxed) {
             return Ok(());
         }
-        Err(Error::refused("this session is open in another process, and only that one runs its agents")
-            .help("close it there, or start a new session here"))
+        let elsewhere = Error::refused("this session is open in another process, and only that one runs its agents");
+        Err(self.store().fault().unwrap_or(elsewhere.help("close it there, or start a new session here")))
     }
 
     /// Gives the modules their say, then shuts down.
@@ -198,6 +218,7 @@ impl Harness {
                 self.host().end_processes(vec![self.transcripts()]).await;
             }
         }
+        self.leave_store();
         self.0.owned.store(false, Ordering::Relaxed);
         *ownership = None;
     }

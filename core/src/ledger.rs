@@ -26,7 +26,13 @@ impl Ledger {
         Self { bus }
     }
 
+    /// It [insists](crate::store::Store::insist), and the gate admits no request until it is through.
     pub fn record(&self, agent: &AgentId, model: &ModelId, usage: Usage, answered: bool) -> Result<()> {
+        let (ledger, agent, model) = (self.clone(), agent.clone(), model.clone());
+        self.bus.store.insist(move || ledger.insert(&agent, &model, usage, answered))
+    }
+
+    fn insert(&self, agent: &AgentId, model: &ModelId, usage: Usage, answered: bool) -> Result<()> {
         let fact = Fact::Spent { agent: agent.clone(), model: model.clone(), usage };
         let tokens = [usage.input, usage.output, usage.cache_read, usage.cache_write];
         let [input, output, cache_read, cache_write] = tokens.map(u64::cast_signed);

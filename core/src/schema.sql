@@ -38,8 +38,10 @@ CREATE TABLE session_values (
 CREATE TABLE revisions (
     id      TEXT PRIMARY KEY,
     session TEXT NOT NULL,
+    topic   TEXT NOT NULL,
     value   TEXT NOT NULL
 );
+CREATE INDEX revisions_by_topic ON revisions (session, topic);
 
 CREATE TABLE wakes (
     session TEXT NOT NULL,

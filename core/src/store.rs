@@ -1,5 +1,7 @@
 //! The one home for state: a SQLite file that every reins process of the user shares.
 
+mod outage;
+
 use std::fs::{DirBuilder, OpenOptions};
 use std::os::unix::fs::{DirBuilderExt, OpenOptionsExt};
 use std::path::{Path, PathBuf};
@@ -11,6 +13,7 @@ use rusqlite::{Connection, OptionalExtension, ToSql, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
 
+use self::outage::Outage;
 use crate::{AgentId, Error, ErrorKind, Result, SessionId};
 
 const MIGRATIONS: &[&str] = &[include_str!("schema.sql")];
@@ -20,6 +23,7 @@ const BUSY_TIMEOUT: Duration = Duration::from_secs(5);
 pub struct Store {
     path: Arc<Path>,
     connection: Arc<Mutex<Connection>>,
+    outage: Arc<Outage>,
 }
 
 /// Creates `folder` and its parents so that only this user can enter them.
@@ -35,7 +39,7 @@ impl Store {
         // Only a new file is opened here: closing any descriptor of a database drops this process's locks on it.
         let _ = OpenOptions::new().write(true).create_new(true).mode(0o600).open(&path);
         let connection = Connection::open(&path).map_err(|error| failure(&path, &error))?;
-        let store = Self { path: path.into(), connection: Arc::new(Mutex::new(connection)) };
+        let store = Self { path: path.into(), connection: Arc::new(Mutex::new(connection)), outage: Arc::default() };
         // Turning on WAL does not wait for other processes as transactions do, so first openers take turns.
         let turn = std::fs::File::open(folder).map_err(Error::file("open", folder))?;
         turn.lock().map_err(Error::file("lock", folder))?;
@@ -88,7 +92,10 @@ impl Store {
     /// As [`with`](Self::with), for what changes the connection itself.
     pub fn with_mut<T>(&self, work: impl FnOnce(&mut Connection) -> rusqlite::Result<T>) -> Result<T> {
         let mut connection = self.connection.lock().unwrap_or_else(PoisonError::into_inner);
-        work(&mut connection).map_err(|error| failure(&self.path, &error))
+        work(&mut connection).map_err(|error| match failure(&self.path, &error) {
+            failure if is_outage(&error) => self.outage.begin(failure),
+            failure => failure,
+        })
     }
 
     /// Runs statements that take effect together or not at all.
@@ -102,22 +109,55 @@ impl Store {
 
     /// A small value that belongs to a session.
     pub fn get<T: DeserializeOwned>(&self, session: &SessionId, key: &str) -> Result<Option<T>> {
+        let unsaved = self.outage.values().get(&(session.clone(), key.into())).cloned();
+        let sql =
+            "SELECT ?3 WHERE ?3 NOT NULL UNION ALL SELECT value FROM session_values WHERE session = ?1 AND key = ?2";
         self.with(|db| {
-            let mut query = db.prepare_cached("SELECT value FROM session_values WHERE session = ? AND key = ?")?;
-            query.query_row((session, key), |row| row.get(0).map(|Json(value)| value)).optional()
+            let mut query = db.prepare_cached(sql)?;
+            query.query_row((session, key, unsaved), |row| row.get(0).map(|Json(value)| value)).optional()
         })
     }
 
+    /// It [insists](Self::insist), and [`get`](Self::get) has the value meanwhile.
     pub fn set(&self, session: &SessionId, key: &str, value: &impl Serialize) -> Result<()> {
-        let upsert = "INSERT OR REPLACE INTO session_values VALUES (?, ?, ?)";
-        self.with(|db| db.prepare_cached(upsert)?.execute((session, key, Json(value))).map(drop))
+        let (store, name) = (self.clone(), (session.clone(), key.to_owned()));
+        let json = self.json(value)?;
+        self.outage.values().insert(name.clone(), json.clone());
+        self.insist(move || {
+            let upsert = "INSERT OR REPLACE INTO session_values VALUES (?, ?, ?)";
+            store.with(|db| db.prepare_cached(upsert)?.execute((&name.0, &name.1, &json)))?;
+            let mut unsaved = store.outage.values();
+            if unsaved.get(&name) == Some(&json) {
+                unsaved.remove(&name);
+            }
+            Ok(())
+        })
     }
+
+    /// Not by `INSERT … RETURNING`: reading its one row hides a commit that fails.
+    pub(crate) fn new_id(&self) -> Result<String> {
+        self.with(|db| db.prepare_cached("SELECT lower(hex(randomblob(12)))")?.query_row([], |row| row.get(0)))
+    }
+
+    pub(crate) fn json(&self, value: &impl Serialize) -> Result<String> {
+        let json = serde_json::to_string(value);
+        json.map_err(|error| failure(&self.path, &rusqlite::Error::ToSqlConversionFailure(error.into())))
+    }
+}
+
+/// The fault is in the disk or the file, not in the statement.
+fn is_outage(error: &rusqlite::Error) -> bool {
+    use rusqlite::ErrorCode::*;
+    error.sqlite_error().is_some_and(|error| {
+        matches!(error.code, DiskFull | SystemIoFailure | ReadOnly | DatabaseBusy | DatabaseCorrupt | NotADatabase)
+            || error.extended_code == rusqlite::ffi::SQLITE_CONSTRAINT_COMMITHOOK
+    })
 }
 
 fn failure(path: &Path, error: &rusqlite::Error) -> Error {
     use rusqlite::ErrorCode::{DatabaseBusy, DatabaseCorrupt, NotADatabase};
     let remedy = match error.sqlite_error_code() {
-        Some(DatabaseCorrupt | NotADatabase) => "move the file aside; reins then starts a new one",
+        Some(DatabaseCorrupt | NotADatabase) => "move the file aside and start Pi again, and reins makes a new one",
         Some(DatabaseBusy) => "close the other program that holds it open for writing",
         _ => "check its permissions and the free space on the disk",
     };

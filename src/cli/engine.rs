@@ -10,10 +10,14 @@ use std::process::ExitCode;
 use pi_reins::Modules;
 use reins_core::{Error, Result};
 use reins_pi::{Options, serve};
+use rustix::process::Signal;
 use tokio::net::unix::pipe;
+use tokio::signal::unix::{SignalKind, signal};
 
 pub async fn run(agent_dir: PathBuf) -> Result<ExitCode> {
     log_to(agent_dir.join("reins/engine.log"));
+    // A write past `ulimit -f` then fails as on a full disk, where it would otherwise end the process.
+    let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()));
     // tokio's own stdio hands every read and write to another thread, which would double each round trip.
     let own = |stream: BorrowedFd<'_>| {
         let stream = stream.try_clone_to_owned()?;

@@ -89,9 +89,16 @@ impl Seat {
         self.harness.unpaused(self.agent.id.is_main()).await;
         let permit = self.harness.limiters().acquire(&model.provider, limits.as_deref(), place).await;
         self.harness.unpaused(self.agent.id.is_main()).await;
+        loop {
+            // With no ledger, no budget would hold.
+            self.harness.store().usable().await;
+            // The budget may have run out while this request queued. Checking it may find the disk full.
+            self.check_request(&model, purpose)?;
+            if self.harness.store().fault().is_none() {
+                break;
+            }
+        }
         drop(waiting);
-        // The budget may have run out while this request queued.
-        self.check_request(&model, purpose)?;
         self.take_refusal();
         Ok(Request { seat: self.clone(), model, purpose, permit, retries })
     }

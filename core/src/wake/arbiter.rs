@@ -33,11 +33,15 @@ impl Desk {
 }
 
 /// Runs for as long as this process owns the session.
-pub(crate) async fn arbitrate(harness: Harness) {
+pub(crate) async fn arbitrate(harness: Harness, found_running: bool) {
     let (wakes, clock) = (harness.wakes(), harness.clock());
     let mut changes = wakes.desk.subscribe();
     let rounds = async {
+        if found_running {
+            wakes.conclude_latecomers().await;
+        }
         loop {
+            harness.store().usable().await;
             let step = changes.borrow_and_update().step(clock.now());
             let look_again = match step {
                 Step::Wait(until) => until,
@@ -57,6 +61,18 @@ pub(crate) async fn arbitrate(harness: Harness) {
 }
 
 impl Wakes<'_> {
+    /// The last owner may have started the run under way with wakes that the host had yet to store when asked.
+    async fn conclude_latecomers(&self) {
+        self.desk
+            .subscribe()
+            .wait_for(|desk| !desk.main.running)
+            .await
+            .map(drop)
+            .expect("the harness holds the sender");
+        let delivered = self.harness.warn_once(self.delivered_among(self.pending()).await).unwrap_or_default();
+        delivered.iter().for_each(|pending| self.conclude(pending));
+    }
+
     /// False if the host turned out to be busy.
     async fn deliver(&self, due: &[Pending]) -> bool {
         let (harness, epoch) = (self.harness, self.desk.borrow().epoch);

@@ -103,10 +103,17 @@ impl Wakes<'_> {
     /// that does not own the session.
     pub fn request(&self, module: &str, wake: Wake) -> Result<()> {
         self.harness.require_ownership()?;
-        let sql = "INSERT OR REPLACE INTO wakes VALUES (?, ?, ?, lower(hex(randomblob(12))), ?) RETURNING id";
-        let row = (self.harness.session(), module, &wake.key, Json(&wake));
-        let id = self.harness.store().with(|db| db.prepare_cached(sql)?.query_row(row, |row| row.get(0)))?;
-        self.enter(Pending { module: module.into(), wake, held: false, id });
+        let (store, session) = (self.harness.store().clone(), self.harness.session().clone());
+        let pending = Pending { module: module.into(), wake, held: false, id: store.new_id()? };
+        let Pending { module, wake, id, .. } = pending.clone();
+        self.harness.store().insist(move || {
+            let (sql, row) = (
+                "INSERT OR REPLACE INTO wakes VALUES (?, ?, ?, ?, ?)",
+                (&session, &module, &wake.key, &id, Json(&wake)),
+            );
+            store.with(|db| db.prepare_cached(sql)?.execute(row).map(drop))
+        })?;
+        self.enter(pending);
         Ok(())
     }
 
@@ -143,21 +150,31 @@ impl Wakes<'_> {
             })?;
             rows.collect()
         })?;
-        if stored.is_empty() {
-            return Ok(stored);
+        let delivered = self.delivered_among(stored.clone()).await?;
+        stored.into_iter().for_each(|pending| self.enter(pending));
+        Ok(delivered)
+    }
+
+    async fn delivered_among(&self, mut wakes: Vec<Pending>) -> Result<Vec<Pending>> {
+        if !wakes.is_empty() {
+            let ids = wakes.iter().map(|pending| pending.id.clone()).collect();
+            let delivered = self.harness.frontend().delivered(ids).await?;
+            wakes.retain(|pending| delivered.contains(&pending.id));
         }
-        let delivered =
-            self.harness.frontend().delivered(stored.iter().map(|pending| pending.id.clone()).collect()).await?;
-        stored.iter().for_each(|pending| self.enter(pending.clone()));
-        Ok(stored.into_iter().filter(|pending| delivered.contains(&pending.id)).collect())
+        Ok(wakes)
     }
 
     /// Tells its module first, so that a crash in between repeats the telling and never loses it.
     pub(crate) fn conclude(&self, pending: &Pending) {
-        if let Some(module) = self.harness.module(&pending.module) {
-            self.harness.warn_once(module.wake_delivered(self.harness, &pending.wake));
-        }
-        self.harness.warn_once(self.remove(pending));
+        let (harness, pending) = (self.harness.clone(), pending.clone());
+        let concluded = self.harness.store().insist(move || {
+            let module = harness.module(&pending.module);
+            match module.map_or(Ok(()), |module| module.wake_delivered(&harness, &pending.wake)) {
+                Err(error) if harness.store().fault().is_some() => Err(error),
+                told => told.and(harness.wakes().remove(&pending)),
+            }
+        });
+        self.harness.warn_once(concluded);
     }
 
     fn enter(&self, pending: Pending) {
@@ -169,7 +186,10 @@ impl Wakes<'_> {
     fn remove(&self, pending: &Pending) -> Result<()> {
         self.desk.send_modify(|desk| desk.pending.retain(|_, other| other.id != pending.id));
         let sql = "DELETE FROM wakes WHERE session = ? AND module = ? AND key = ? AND id = ?";
-        let row = (self.harness.session(), &pending.module, &pending.wake.key, &pending.id);
-        self.harness.store().with(|db| db.prepare_cached(sql)?.execute(row).map(drop))
+        let (store, session) = (self.harness.store().clone(), self.harness.session().clone());
+        let Pending { module, wake, id, .. } = pending.clone();
+        self.harness.store().insist(move || {
+            store.with(|db| db.prepare_cached(sql)?.execute((&session, &module, &wake.key, &id)).map(drop))
+        })
     }
 }

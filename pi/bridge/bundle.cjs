@@ -116,6 +116,9 @@ ${document}`, options, { signal });
       input.on("close", stopped).on("error", stopped);
       output.on("error", stopped);
     }
+    get isClosed() {
+      return this.#loss !== void 0;
+    }
     /** A number that no call or ticket of this link has had. */
     newId() {
       return this.#nextId++;
@@ -596,8 +599,11 @@ ${document}`, options, { signal });
       }
     }
     finish(usage, fault) {
-      this.#held?.link.note({ op: "finish", ticket: this.#held.ticket, usage, fault });
+      if (!this.#held) return;
+      const { link, ticket, model } = this.#held;
       this.#held = void 0;
+      if (link.isClosed) this.#engine.note({ op: "warmed", model, usage });
+      else link.note({ op: "finish", ticket, usage, fault });
     }
     abandon() {
       this.finish(usageOf(void 0), faultOf("abandoned", false));
@@ -623,12 +629,17 @@ ${document}`, options, { signal });
         this.#engine.note({ op: "warmed", model, usage });
       }
     }
-    async #ask(ctx, purpose, signal) {
+    async #ask(ctx, purpose, signal, restarts = 3) {
       if (!ctx.model) throw new Error("Pi has no model");
       const link = await this.#engine.link();
-      const ticket = link.newId();
-      await link.call({ op: "request", ticket, agent: MAIN, model: idOf(ctx.model), purpose }, signal);
-      return { link, ticket };
+      const [ticket, model] = [link.newId(), idOf(ctx.model)];
+      try {
+        await link.call({ op: "request", ticket, agent: MAIN, model, purpose }, signal);
+        return { link, ticket, model };
+      } catch (error) {
+        if (error instanceof Lost && restarts > 0) return this.#ask(ctx, purpose, signal, restarts - 1);
+        throw error;
+      }
     }
   };
 

@@ -62,6 +62,10 @@ export class Link {
     output.on("error", stopped);
   }
 
+  get isClosed(): boolean {
+    return this.#loss !== undefined;
+  }
+
   /** A number that no call or ticket of this link has had. */
   newId(): number {
     return this.#nextId++;

@@ -3,11 +3,11 @@
 import type { ImageContent, ProviderResponse, TextContent } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import type { Engine } from "./engine.ts";
-import { type Link, reasonOf } from "./link.ts";
+import { type Link, Lost, reasonOf } from "./link.ts";
 import type { MainSession } from "./main-session.ts";
 import { faultIn, faultOf, idOf, usageOf, usageOrEstimate } from "./requests.ts";
 import { textOf } from "./transcript.ts";
-import type { AgentId, Fault, JsonValue, Purpose, ToolCall, Usage } from "./wire.ts";
+import type { AgentId, Fault, JsonValue, ModelId, Purpose, ToolCall, Usage } from "./wire.ts";
 
 export const MAIN: AgentId = "main";
 
@@ -113,11 +113,17 @@ function gateRequests(pi: ExtensionAPI, requests: MainRequests, main: MainSessio
   });
 }
 
+interface Admitted {
+  link: Link;
+  ticket: number;
+  model: ModelId;
+}
+
 /** The main session has one request at a time. */
 class MainRequests {
   readonly #engine: Engine;
   readonly #main: MainSession;
-  #held: { link: Link; ticket: number } | undefined;
+  #held: Admitted | undefined;
   #warmingSince = new Date().toISOString();
 
   constructor(engine: Engine, main: MainSession) {
@@ -141,8 +147,12 @@ class MainRequests {
   }
 
   finish(usage: Usage, fault: Fault | null): void {
-    this.#held?.link.note({ op: "finish", ticket: this.#held.ticket, usage, fault });
+    if (!this.#held) return;
+    const { link, ticket, model } = this.#held;
     this.#held = undefined;
+    // A new engine knows no ticket of the last one's, but takes the cost of a request that it did not admit.
+    if (link.isClosed) this.#engine.note({ op: "warmed", model, usage });
+    else link.note({ op: "finish", ticket, usage, fault });
   }
 
   abandon(): void {
@@ -180,11 +190,18 @@ class MainRequests {
     ctx: ExtensionContext,
     purpose: Purpose,
     signal: AbortSignal | undefined,
-  ): Promise<{ link: Link; ticket: number }> {
+    restarts = 3,
+  ): Promise<Admitted> {
     if (!ctx.model) throw new Error("Pi has no model");
     const link = await this.#engine.link();
-    const ticket = link.newId();
-    await link.call({ op: "request", ticket, agent: MAIN, model: idOf(ctx.model), purpose }, signal);
-    return { link, ticket };
+    const [ticket, model] = [link.newId(), idOf(ctx.model)];
+    try {
+      await link.call({ op: "request", ticket, agent: MAIN, model, purpose }, signal);
+      return { link, ticket, model };
+    } catch (error) {
+      // Giving up would abort the run, which a goal takes for Esc.
+      if (error instanceof Lost && restarts > 0) return this.#ask(ctx, purpose, signal, restarts - 1);
+      throw error;
+    }
   }
 }

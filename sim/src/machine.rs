@@ -35,7 +35,7 @@ impl Bridge {
     }
 
     /// Whether what the engine writes now is kept.
-    pub fn can_store(&self) -> bool {
+    fn can_store(&self) -> bool {
         !self.link.killed.is_cancelled() && !locked(&self.pi.world.machine).disk_is_full
     }
 }

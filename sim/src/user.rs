@@ -8,7 +8,7 @@ use reins_core::{Exit, SessionId};
 
 use crate::checks;
 use crate::machine::{Machine, Victim};
-use crate::pi::{Abort, Pi, Saved};
+use crate::pi::{Abort, Engine, Pi, Saved};
 use crate::provider::{Trouble, Weather};
 use crate::world::{World, locked};
 use crate::{dice, shell};
@@ -229,10 +229,14 @@ fn command(pi: &Arc<Pi>, line: String) {
     };
     let user = pi.clone();
     pi.spawn(async move {
-        let ran = user.call(|engine| async move { engine.harness.run_command(&name, &arguments).await }).await;
+        let ran = user.call(|Engine { harness, .. }| async move {
+            // What the store has yet to take is lost if the engine dies.
+            harness.run_command(&name, &arguments).await.map(|()| harness.store().fault().is_none())
+        });
+        let ran = ran.await;
         if let Ok(Err(error)) = &ran {
             user.world.trace("refused", error);
         }
-        user.saved().word.answered(typed, matches!(ran, Ok(Ok(()))).then_some(&line));
+        user.saved().word.answered(typed, matches!(ran, Ok(Ok(true))).then_some(&line));
     });
 }

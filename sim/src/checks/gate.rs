@@ -24,6 +24,8 @@ pub(crate) fn allowed(pi: &Pi, call: &ToolCall) {
 
 /// A request of any agent has been admitted.
 pub(crate) fn admitted(Engine { harness, bridge, .. }: &Engine) {
+    let what = "a request was admitted with no ledger to count it";
+    bridge.pi.world.require(harness.store().fault().is_none(), NothingSkipsTheGate, what);
     let Some(goal) = harness.goals().and_then(|goals| goals.standing(harness)) else { return };
     let is_overspent = goal.state == "active" && goal.token_budget.is_some_and(|most| goal.tokens >= most);
     let is_excused = bridge.link.cut.is_cancelled() || bridge.pi.saved().word.is_awaited;

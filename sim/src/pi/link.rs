@@ -136,7 +136,8 @@ impl Bridge {
         (world.night.tamper)(&mut modules);
         modules.push(Arc::new(Probe(self.clone())));
         let setup = {
-            let saved = pi.saved();
+            let mut saved = pi.saved();
+            saved.books.engine_replaced();
             Setup {
                 session: SessionId(saved.id.clone()),
                 cwd: world.root.join("project"),

@@ -165,7 +165,12 @@ impl Pi {
         let attempted = aborted.run_until_cancelled(provider::attempt(&self.world)).await;
         let cut = Failure { kind: FailureKind::Lasting, message: "aborted".into(), retry_after: None };
         let (usage, failure) = attempted.clone().unwrap_or((Usage::default(), Some(cut)));
-        link.note(move |engine| checks::billed(engine, usage, || request.finish(usage, failure.as_ref())));
+        if link.cut.is_cancelled() {
+            self.link()
+                .note(move |engine| checks::billed(engine, usage, || engine.seat.record(&provider::model(), usage)));
+        } else {
+            link.note(move |engine| checks::billed(engine, usage, || request.finish(usage, failure.as_ref())));
+        }
         attempted.ok_or(Unanswered::Aborted)?.1.map_or(Ok(()), |failure| Err(Unanswered::Failed(failure)))
     }
 

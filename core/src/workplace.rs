@@ -3,10 +3,11 @@
 use std::collections::BTreeSet;
 use std::path::PathBuf;
 use std::sync::Arc;
+use std::time::Duration;
 
 use async_trait::async_trait;
 
-use crate::{AgentId, Harness, Host, Result};
+use crate::{AgentId, Error, Harness, Host, ModelId, Result};
 
 /// One member's stay in a workplace.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -14,6 +15,7 @@ pub struct Posting {
     pub agent: AgentId,
     /// What it works on, in a line.
     pub label: String,
+    pub model: ModelId,
     pub transcript: PathBuf,
     /// A commit of the user's tree at launch.
     pub base: String,
@@ -23,6 +25,33 @@ pub struct Posting {
     pub include: Vec<PathBuf>,
     /// A shell command to run in a new copy. What it changes is no part of the member's change.
     pub setup: Option<String>,
+    pub setup_limit: Option<Duration>,
+}
+
+impl Posting {
+    /// For the commit on its branch.
+    pub fn title(&self) -> String {
+        format!("{}: {}", self.agent, self.label)
+    }
+
+    /// Runs [`setup`](Self::setup), if there is one, on `host`.
+    pub async fn set_up(&self, harness: &Harness, host: &dyn Host) -> Result<()> {
+        let Some(command) = &self.setup else { return Ok(()) };
+        let failed = |how: &str| {
+            Error::config(format!("swarm.worktree_setup, `{command}`, {how}")).help("correct it, then resume the swarm")
+        };
+        let outcome = tokio::select! {
+            outcome = host.shell(command, &self.transcript) => outcome?,
+            () = harness.clock().sleep(self.setup_limit.unwrap_or_default()), if self.setup_limit.is_some() => {
+                return Err(failed("took longer than a member may"));
+            }
+        };
+        if outcome.exit_code == Some(0) {
+            Ok(())
+        } else {
+            Err(failed(&format!("failed:\n{}", outcome.output.trim_end())))
+        }
+    }
 }
 
 /// An error of kind [`Lost`](crate::ErrorKind::Lost), from here or from the host, has the swarm enter again without
@@ -46,6 +75,9 @@ pub trait Workplace: Send + Sync {
     async fn clear(&self, _harness: &Harness, _branch: &str, _written: &BTreeSet<PathBuf>) -> Result<()> {
         Ok(())
     }
+
+    /// A run of the swarm is over, however it ended.
+    async fn close(&self) {}
 }
 
 impl Harness {

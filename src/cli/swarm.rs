@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pi_reins::Modules;
 use reins_core::{Error, Harness, Level, Result, SessionId, text};
-use reins_swarm::{Launch, OnQuota, Status, Supervision, Swarm, Work};
+use reins_swarm::{Isolation, Launch, OnQuota, Status, Supervision, Swarm, Work};
 
 use super::headless::{Common, EXIT_INTERRUPTED, on_signal};
 use super::swarm_output::{self, Progress};
@@ -18,7 +18,7 @@ const EXIT_QUOTA: u8 = 3;
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  git ls-files '*.rs' | reins swarm --items - --type explore --template 'Summarise {{item}}'\n\n\
-    Exit status: 0 all done, 1 some not done, 2 bad usage, 3 quota spent, 130 interrupted"
+    Exit status: 0 all done, 1 some not done or not applied, 2 bad usage, 3 quota spent, 130 interrupted"
 )]
 pub struct Arguments {
     /// The prompt, with {{item}} where each item goes
@@ -33,6 +33,9 @@ pub struct Arguments {
     /// coder, explore, plan or reviewer [default: coder]
     #[arg(long = "type", value_name = "TYPE")]
     kind: Option<String>,
+    /// worktree gives each member a git worktree, and applies the changes at the end [default: none]
+    #[arg(long, value_name = "KIND", value_parser = ["none", "worktree"])]
+    isolation: Option<String>,
     /// A shell command that must exit 0 before a member is done; may hold {{item}}
     #[arg(long, value_name = "COMMAND")]
     check: Option<String>,
@@ -40,7 +43,7 @@ pub struct Arguments {
     #[arg(long, value_name = "FILE")]
     schema: Option<PathBuf>,
     /// Carry on the members of an earlier run that are not done
-    #[arg(long, value_name = "ID", conflicts_with_all = ["template", "items", "kind", "model", "check", "schema"])]
+    #[arg(long, value_name = "ID", conflicts_with_all = ["template", "items", "kind", "model", "check", "schema", "isolation"])]
     resume: Option<String>,
     /// Wait out a spent quota instead of exiting
     #[arg(long)]
@@ -101,11 +104,13 @@ async fn supervise(
     eprintln!("{}", swarm_output::summary(&swarm));
     let (why, code) = match swarm.status() {
         Status::Completed => return Ok(ExitCode::SUCCESS),
+        _ if !swarm.is_resumable() => return Ok(ExitCode::FAILURE),
         _ if interrupted.is_cancelled() => ("Interrupted.", EXIT_INTERRUPTED),
         _ if harness.closing().is_cancelled() => ("Pi exited while the swarm ran.", 1),
         _ if swarm.members.iter().any(|member| member.state.waits_for_quota()) => {
             ("The quota is spent; --wait waits for it.", EXIT_QUOTA)
         }
+        _ if swarm.tally().done == swarm.members.len() => ("Not all changes are applied.", 1),
         _ => ("Not all are done.", 1),
     };
     eprintln!("{why} To carry on: {resume}");
@@ -129,6 +134,11 @@ impl Arguments {
             kind: self.kind.clone(),
             model: self.common.model.clone(),
             max_concurrency: self.max_concurrency,
+            isolation: if self.isolation.as_deref() == Some("worktree") {
+                Isolation::Worktree
+            } else {
+                Isolation::None
+            },
             check: self.check.clone(),
             schema: schema.transpose()?,
             ..Launch::default()

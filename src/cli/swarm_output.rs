@@ -56,9 +56,10 @@ pub fn plain(swarm: &Swarm) -> String {
             format!("{}: {}{resets}\n", stop.reason, stop.detail)
         });
         let hurried = if member.hurried { ", told to wrap up" } else { "" };
-        format!("== {item} [{}{hurried}]\n{}{}", member.state.name(), stop.unwrap_or_default(), member.answer)
-            .trim_end()
-            .to_owned()
+        let text =
+            format!("== {item} [{}{hurried}]\n{}{}", member.state.name(), stop.unwrap_or_default(), member.answer);
+        let change = member.change.as_ref().map(|change| format!("\n-- {}", change.summary()));
+        text.trim_end().to_owned() + &change.unwrap_or_default()
     };
     for_terminal(&swarm.members.iter().map(entry).collect::<Vec<_>>().join("\n\n"))
 }
@@ -67,9 +68,11 @@ pub fn summary(swarm: &Swarm) -> String {
     let usage = swarm.usage();
     let shared =
         swarm.shared_files().into_keys().map(|path| format!("More than one member wrote {}\n", path.display()));
+    let stranded = swarm.members.iter().filter_map(Member::stranded_change);
+    let stranded = stranded.map(|change| format!("Not applied: {}\n", change.branch));
     for_terminal(&format!(
         "{}{}: {}; {} tokens, ${:.4}",
-        shared.collect::<String>(),
+        shared.chain(stranded).collect::<String>(),
         swarm.status(),
         swarm.tally(),
         usage.tokens(),
@@ -90,6 +93,7 @@ pub fn json(swarm: &Swarm, harness: &Harness) -> String {
             "error": stop.map(|stop| &stop.detail),
             "resets_at": stop.and_then(|stop| stop.resets_at),
             "hurried": member.hurried,
+            "change": member.change,
             "agent": member.agent,
             "model": member.model.model.to_string(),
             "duration_ms": member.duration_ms,

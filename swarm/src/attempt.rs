@@ -7,17 +7,23 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use reins_core::text::body;
-use reins_core::{Agent, Ending, Harness, History, Refusal, Reply, Result, Seat, Worker, WorkerSpec};
+use reins_core::workplace::Posting;
+use reins_core::{Agent, Ending, ErrorKind, Harness, History, Host, Refusal, Reply, Result, Seat, Worker, WorkerSpec};
 
 use crate::check::AnswerSchema;
 use crate::controls::Controls;
+use crate::isolation::Isolator;
 use crate::kinds::Type;
-use crate::{Member, Reason, State, Stop, Swarms, records};
+use crate::{Fate, Member, Reason, State, Stop, Swarms, records};
 
 const CHECK_RETURNS: u32 = 3;
+/// How often a member whose machine has gone is carried on.
+const LOSSES: u32 = 3;
 const WARNING: Duration = Duration::from_secs(120);
 const CARRY_ON: &str =
     "You were interrupted. Carry on with your task from where you were, and end with your whole final message.";
+const START_OVER: &str = "Your machine was lost, and your latest changes to files with it. Check what is still there, \
+    redo the rest and finish your task, then end with your whole final message.";
 const WRAP_UP: &str = "Your time is nearly up. Stop now and give your final message: what is done, and what is not.";
 
 /// What the attempts of one run of a swarm share.
@@ -25,6 +31,7 @@ pub(crate) struct Attempts<'a> {
     pub(crate) swarms: &'a Swarms,
     pub(crate) harness: &'a Harness,
     pub(crate) controls: &'a Controls,
+    pub(crate) isolator: Option<&'a Isolator>,
     pub(crate) swarm: u32,
     pub(crate) timeout: Option<Duration>,
     pub(crate) schema: Option<AnswerSchema>,
@@ -46,6 +53,11 @@ impl Attempts<'_> {
             Err(error) => State::stopped(Reason::HostError, error.to_string()),
         };
         member.written = self.swarms.live().claims.leave(&member.agent);
+        if let Some(isolator) = self.isolator
+            && let Err(error) = isolator.review(&mut member).await
+        {
+            member.state = State::stopped(Reason::HostError, error.to_string());
+        }
         member.ended = Some(harness.clock().now());
         member.duration_ms += (harness.clock().uptime() - started).as_millis() as u64;
         if let Some(spend) = harness.warn_once(harness.ledger().spent(Some(&member.agent), member.spend_after)) {
@@ -57,8 +69,48 @@ impl Attempts<'_> {
     }
 
     async fn work(&self, member: &mut Member) -> Result<State> {
-        let kind = Type::of(member)?;
+        if let Some(change) = &mut member.change {
+            (change.fate, change.hindrance) = (Fate::Waiting, None);
+        }
         records::announce(self.harness, self.swarm, member)?;
+        let Some((isolator, change)) = self.isolator.zip(member.change.as_ref()) else {
+            return self.work_on(None, member, false).await;
+        };
+        let (posting, mut losses) = (isolator.posting(member, change), 0);
+        loop {
+            match self.work_apart(isolator, &posting, member, losses > 0).await {
+                Err(error) if error.kind == ErrorKind::Lost && losses < LOSSES => losses += 1,
+                ended => return ended,
+            }
+        }
+    }
+
+    /// One stay in a workplace.
+    async fn work_apart(
+        &self,
+        isolator: &Isolator,
+        posting: &Posting,
+        member: &mut Member,
+        was_lost: bool,
+    ) -> Result<State> {
+        let host = tokio::select! { biased;
+            () = self.controls.stopping.cancelled() => return Ok(self.controls.halt()),
+            stopped = self.controls.dismissal(&posting.agent) => return Ok(stopped),
+            host = isolator.enter(posting) => host?,
+        };
+        match self.work_on(Some(host), member, was_lost).await {
+            Err(error) if error.kind == ErrorKind::Lost => Err(error),
+            Ok(State::Done) => isolator.leave(posting).await.map(|()| State::Done),
+            ended => {
+                self.harness.warn_once(isolator.leave(posting).await);
+                ended
+            }
+        }
+    }
+
+    /// With no `host`, in the user's own tree.
+    async fn work_on(&self, host: Option<Arc<dyn Host>>, member: &mut Member, was_lost: bool) -> Result<State> {
+        let kind = Type::of(member)?;
         let tools = kind.tools(self.harness.permissions().is_some());
         let agent = Agent {
             read_only: kind.is_read_only(),
@@ -67,13 +119,17 @@ impl Attempts<'_> {
             label: records::label(member),
             tools: Some(tools),
         };
-        let seat = Seat::new(self.harness, agent);
-        let spec = WorkerSpec {
+        let seat = match host {
+            Some(host) => Seat::at(self.harness, agent, host),
+            None => Seat::new(self.harness, agent),
+        };
+        let mut spec = WorkerSpec {
             transcript: transcript(self.harness, member),
             model: member.model.clone(),
             fork: member.fork,
             ..kind.spec(seat.agent(), &self.harness.sections(seat.agent()))
         };
+        spec.instructions.extend(self.isolator.filter(|_| !seat.is_in_users_tree()).map(Isolator::instructions));
         let timeout = member.custom.as_ref().and_then(|custom| custom.timeout).or(self.timeout);
         let waiting = seat.wait();
         let (worker, history) = seat.host().open(spec, seat.clone()).await?;
@@ -83,7 +139,7 @@ impl Attempts<'_> {
         let ended = tokio::select! { biased;
             () = self.controls.stopping.cancelled() => Ok(self.controls.halt()),
             stopped = self.controls.dismissal(&agent) => Ok(stopped),
-            ended = self.converse(member, &seat, &worker, history) => ended,
+            ended = self.converse(member, &seat, &worker, history, was_lost) => ended,
             timed_out = Self::deadline(timeout, &seat, &worker, &hurried) => Ok(timed_out),
         };
         self.swarms.live().workers.remove(&member.agent);
@@ -108,6 +164,7 @@ impl Attempts<'_> {
         seat: &Seat,
         worker: &Arc<dyn Worker>,
         history: History,
+        was_lost: bool,
     ) -> Result<State> {
         seat.starting(&member.prompt).await;
         if member.earlier_prompts.is_none() {
@@ -116,6 +173,8 @@ impl Attempts<'_> {
         }
         let mut reply = match history.answer.filter(|answer| !answer.trim().is_empty()) {
             _ if Some(history.prompts) <= member.earlier_prompts => worker.prompt(&member.prompt).await?,
+            // Even a final message may tell of changes that never came back.
+            _ if was_lost => worker.prompt(START_OVER).await?,
             // It had finished when its owner died, or only its check had failed.
             Some(text) => Reply { ending: Ending::Finished, text },
             None => worker.prompt(CARRY_ON).await?,

@@ -4,7 +4,7 @@ use std::collections::HashSet;
 
 use async_trait::async_trait;
 use reins_core::background::{Conclusion, Journal, Launcher, Prepared};
-use reins_core::text::one_line;
+use reins_core::text::{count, one_line};
 use reins_core::{AgentId, Harness, Invocation, Result, ToolCall};
 use tokio_util::sync::CancellationToken;
 
@@ -59,10 +59,14 @@ impl Launcher for Swarms {
     }
 }
 
-/// A swarm is completed only if every member is done. An abort outranks a failure.
+/// A swarm is completed only if every member is done and every change applied. An abort outranks a failure.
 fn conclusion(swarm: &Swarm) -> Conclusion {
     let stops = swarm.members.iter().filter_map(|member| Some((member, member.state.stop()?)));
     match stops.min_by_key(|(member, _)| !matches!(member.state, State::Aborted(_))) {
+        None if swarm.stranded() > 0 => Conclusion::Failed {
+            reason: "not_applied".into(),
+            error: format!("the working tree lacks the change of {}", count(swarm.stranded(), "member")),
+        },
         None => Conclusion::Completed,
         Some((member, stop)) if matches!(member.state, State::Aborted(_)) => {
             Conclusion::Aborted { reason: stop.detail.clone() }

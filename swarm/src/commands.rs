@@ -5,7 +5,7 @@ use std::time::Duration;
 use reins_core::text::{count, one_line};
 use reins_core::{CommandSpec, Error, Harness, Level, Result};
 
-use crate::{Reason, Swarm, Swarms, records, report, resumption};
+use crate::{Member, Reason, Swarm, Swarms, records, report, resumption};
 
 const MODE_KEY: &str = "swarm.on";
 const CANCEL_WINDOW: Duration = Duration::from_secs(10);
@@ -78,6 +78,8 @@ fn status(swarms: &Swarms, harness: &Harness) -> Result<String> {
     for swarm in records::recent(harness, SWARMS_SHOWN)?.iter().rev() {
         let state = if is_running(swarm) { "running".into() } else { swarm.status().to_string() };
         lines.push(format!("{} ({}): {state}, {}", swarm.id(), one_line(&swarm.description, 40), swarm.tally()));
+        let stranded = swarm.members.iter().filter_map(Member::stranded_change);
+        lines.extend(stranded.map(|change| format!("  not applied: {}", change.branch)));
         if let Some(stop) =
             swarm.members.iter().find(|member| member.state.waits_for_quota()).and_then(|member| member.state.stop())
         {
@@ -103,6 +105,7 @@ async fn resume(swarms: &Swarms, harness: &Harness) -> Result<String> {
     };
     let (id, tally) = (swarm.id(), swarm.tally());
     Ok(match resumption::resume(swarms, harness, swarm)? {
+        true if tally.done == tally.total() => format!("Finishing {id}."),
         true => format!("Resuming {id}: {} left.", count(tally.total() - tally.done, "member")),
         false if tally.parked > 0 => format!("{id} is running: {tally}. Trying the parked ones now."),
         false => format!("{id} is already running: {tally}."),

@@ -10,7 +10,7 @@ use crate::check::{self, AnswerSchema, PLACEHOLDER};
 use crate::kinds;
 use crate::routing::Router;
 use crate::settings::{Settings, check_concurrency};
-use crate::{Member, State, Swarm, Tier, records};
+use crate::{Isolation, Member, State, Swarm, Tier, isolation, records};
 
 pub const MAX_MEMBERS: usize = 10_000;
 const MAX_PROMPT_BYTES: usize = 4 << 20;
@@ -40,6 +40,8 @@ pub struct Launch {
     /// Models for single items, by index.
     pub model_map: BTreeMap<usize, String>,
     pub max_concurrency: Option<u64>,
+    /// A module that supplies a workplace isolates a swarm with items, whatever this says.
+    pub isolation: Isolation,
     /// A shell command that must exit 0 before a member is done. It may hold `{{item}}`.
     pub check: Option<String>,
     /// A JSON Schema that each answer must fit.
@@ -156,6 +158,7 @@ impl Launch {
                 turns: 0,
                 usage: Usage::default(),
                 written: BTreeSet::new(),
+                change: None,
             })
         };
         let route = |index: usize, prompt: &str| match (self.model_map.get(&index), &named) {
@@ -179,6 +182,9 @@ impl Launch {
                 kind: earlier.kind,
                 custom: earlier.custom,
                 earlier_prompts: None,
+                // What it wrote in a worktree that it carries on in must still be looked after.
+                written: if earlier.change.is_some() { earlier.written } else { BTreeSet::new() },
+                change: earlier.change,
                 ..next
             });
         }
@@ -196,15 +202,17 @@ impl Launch {
                 }
             }
         }
-        Ok(Swarm {
+        let mut swarm = Swarm {
             number: 0,
             description: self.description.clone(),
             cwd: harness.cwd().into(),
             concurrency: settings.concurrency(self.max_concurrency)?,
             output_path: self.output_path.as_ref().map(|path| output_file(harness, path)).transpose()?,
             schema: self.schema.clone(),
+            elsewhere: false,
             members,
-        })
+        };
+        isolation::plan(harness, &mut swarm, self).await.map(|()| swarm)
     }
 
     fn check_for(&self, item: Option<&String>) -> Result<Option<String>> {

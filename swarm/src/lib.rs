@@ -9,6 +9,7 @@ mod claims;
 mod commands;
 mod controls;
 mod glance;
+mod isolation;
 mod kinds;
 mod launch;
 mod member;
@@ -33,6 +34,7 @@ use reins_core::{
     Verdict, Worker,
 };
 
+pub use isolation::{Change, Fate, Isolation};
 pub use launch::{Launch, MAX_MEMBERS, Work};
 pub use member::{Member, Reason, State, Status, Stop, Swarm, Tally};
 pub use records::latest_unfinished;
@@ -57,6 +59,8 @@ struct Live {
     workers: HashMap<AgentId, (Arc<Seat>, Arc<dyn Worker>)>,
     changes: tokio::sync::watch::Sender<()>,
     claims: claims::Claims,
+    /// The root of the repository, once a member has been isolated from it.
+    users_tree: Option<std::path::PathBuf>,
     cancel_armed_until: Option<Uptime>,
 }
 
@@ -98,6 +102,10 @@ impl Module for Swarms {
 
     async fn check_call(&self, seat: &Seat, call: &ToolCall) -> Result<Verdict> {
         self.note_call(&seat.agent().id, call);
+        let users_tree = self.live().users_tree.clone().filter(|_| !seat.is_in_users_tree());
+        if let Some(denial @ Verdict::Deny { .. }) = users_tree.map(|tree| isolation::fence::check(seat, call, &tree)) {
+            return Ok(denial);
+        }
         Ok(match call.text("path").filter(|_| matches!(call.tool.as_str(), "write" | "edit")) {
             Some(path) => self.live().claims.claim(&seat.agent().id, &call.id, seat.host().resolve(path)),
             None => Verdict::Allow,

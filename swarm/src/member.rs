@@ -12,6 +12,8 @@ use reins_core::resources::AgentType;
 use reins_core::{AgentId, ModelChoice, Usage};
 use serde::{Deserialize, Serialize};
 
+use crate::{Change, Fate};
+
 /// Why a member is not done.
 #[derive(Clone, Copy, Debug, PartialEq, Eq, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
@@ -139,6 +141,15 @@ pub struct Member {
     pub usage: Usage,
     /// What it changed with `write` and `edit`.
     pub written: BTreeSet<PathBuf>,
+    /// Set if it is isolated.
+    pub change: Option<Change>,
+}
+
+impl Member {
+    /// Its change, if it is done and yet the user's tree lacks that.
+    pub fn stranded_change(&self) -> Option<&Change> {
+        self.change.as_ref().filter(|change| self.state == State::Done && change.is_unapplied())
+    }
 }
 
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
@@ -151,6 +162,9 @@ pub struct Swarm {
     pub output_path: Option<PathBuf>,
     /// A JSON Schema that each answer must fit.
     pub schema: Option<serde_json::Value>,
+    /// Its members go to a workplace that a module supplies.
+    #[serde(default)]
+    pub(crate) elsewhere: bool,
     /// In input order.
     #[serde(skip)]
     pub members: Vec<Member>,
@@ -186,10 +200,25 @@ impl Swarm {
 
     pub fn status(&self) -> Status {
         match self.tally().done {
-            done if done == self.members.len() => Status::Completed,
+            done if done == self.members.len() && self.stranded() == 0 => Status::Completed,
             0 => Status::Failed,
             _ => Status::Partial,
         }
+    }
+
+    /// How many members are done, with a change that is not applied.
+    pub fn stranded(&self) -> usize {
+        self.members.iter().filter_map(Member::stranded_change).count()
+    }
+
+    /// Whether running it again could get further. A conflict is final.
+    pub fn is_resumable(&self) -> bool {
+        let waits = |member: &Member| member.stranded_change().is_some_and(|change| change.fate == Fate::Waiting);
+        self.members.iter().any(|member| member.state != State::Done || waits(member))
+    }
+
+    pub(crate) fn is_isolated(&self) -> bool {
+        self.members.iter().any(|member| member.change.is_some())
     }
 
     pub(crate) fn waits_for_quota(&self) -> bool {
@@ -243,4 +272,4 @@ macro_rules! display_as_serialized {
     )*};
 }
 
-display_as_serialized!(Reason, Status);
+display_as_serialized!(Reason, Status, Fate);

@@ -6,7 +6,7 @@ use reins_core::text::one_line;
 use reins_core::{AgentId, Error, ErrorKind, Harness, Result, SessionId};
 use rusqlite::{Connection, OptionalExtension, ToSql};
 
-use crate::{Member, State, Swarm};
+use crate::{Fate, Member, State, Swarm, isolation};
 
 pub(crate) const MIGRATIONS: &[&str] = &["
     CREATE TABLE swarms (
@@ -48,6 +48,10 @@ pub(crate) fn insert(harness: &Harness, swarm: &mut Swarm, call: Option<&str>) -
                 agents += 1;
                 member.agent = AgentId(format!("agent-{agents}"));
             }
+            let branch = isolation::branch_for(harness, member);
+            if let Some(change) = member.change.as_mut().filter(|change| change.branch.is_empty()) {
+                change.branch = branch;
+            }
             insert.execute((session, &member.agent, swarm.number, position, member.state.name(), Json(&*member)))?;
         }
         Ok(())
@@ -78,7 +82,11 @@ pub(crate) fn announce(harness: &Harness, swarm: u32, member: &Member) -> Result
             answer: member.answer.chars().take(2000).collect(),
         },
     };
-    harness.bus().publish_with(&fact, |db, _| update(db, harness.session(), swarm, member))
+    save_announcing(harness, swarm, member, &fact)
+}
+
+pub(crate) fn save_announcing(harness: &Harness, swarm: u32, member: &Member, fact: &Fact) -> Result<()> {
+    harness.bus().publish_with(fact, |db, _| update(db, harness.session(), swarm, member))
 }
 
 pub(crate) fn label(member: &Member) -> String {
@@ -124,18 +132,23 @@ pub(crate) fn unreported(harness: &Harness) -> Result<Vec<Swarm>> {
     select(harness, "reported = ?2", &false, u32::MAX)
 }
 
-/// The newest swarm that has a member left to finish, or whose report was never handed over.
+/// The newest swarm that has a member left to finish or a change to apply, or whose report was never handed over.
 pub fn latest_unfinished(harness: &Harness) -> Result<Option<Swarm>> {
     latest_unfinished_but(harness, &[])
 }
 
 pub(crate) fn latest_unfinished_but(harness: &Harness, numbers: &[u32]) -> Result<Option<Swarm>> {
-    let done = State::Done.name();
-    let members = format!(
-        "SELECT 1 FROM members m WHERE m.session = ?1 AND m.swarm = s.number AND m.state != '{done}' AND {IS_CURRENT}"
-    );
+    let (done, waiting) = (State::Done.name(), Fate::Waiting);
+    let is_left = format!("m.state != '{done}' OR m.member ->> '$.change.fate' = '{waiting}'");
+    let members =
+        format!("SELECT 1 FROM members m WHERE m.session = ?1 AND m.swarm = s.number AND ({is_left}) AND {IS_CURRENT}");
     let condition = format!("number NOT IN (SELECT value FROM json_each(?2)) AND (NOT reported OR EXISTS ({members}))");
     Ok(select(harness, &condition, &Json(numbers), 1)?.pop())
+}
+
+/// Whether `agent` has had no new prompt since the one in this swarm.
+pub(crate) fn is_current(harness: &Harness, swarm: u32, agent: &AgentId) -> Result<bool> {
+    Ok(latest_of(harness, agent)?.is_some_and(|(latest, _)| latest == swarm))
 }
 
 /// An agent's latest assignment, and the number of its swarm.

@@ -7,15 +7,16 @@ use std::path::{Path, PathBuf};
 
 use jiff::Timestamp;
 use jiff::tz::TimeZone;
-use reins_core::text::{attribute, body, one_line};
+use reins_core::text::{attribute, body, count, one_line};
 use reins_core::{AgentId, Error, Harness};
 
-use crate::{Member, Reason, State, Swarm};
+use crate::{Change, Member, Reason, State, Swarm};
 
 pub(crate) const INLINE_BYTES: usize = 50_000;
 const SHORTEST_ITEM: usize = 24;
 const SHARED_FILES_SHOWN: usize = 20;
-const TAGS: &[&str] = &["swarm", "member", "error", "answer", "partial_answer", "totals", "shared_file", "note"];
+const TAGS: &[&str] =
+    &["swarm", "member", "error", "answer", "partial_answer", "totals", "shared_file", "note", "change"];
 
 pub(crate) fn time_of_day(time: Timestamp) -> String {
     time.to_zoned_datetime(TimeZone::system()).strftime("%Y-%m-%d %H:%M:%S %Z").to_string()
@@ -85,11 +86,12 @@ pub(crate) fn inline(harness: &Harness, swarm: &Swarm, bytes: usize) -> String {
     render(shares.partition_point(|&share| render(share).len() <= bytes).saturating_sub(1))
 }
 
-/// The two texts of a member that can be long, already escaped.
+/// The texts of a member that can be long, already escaped.
 #[derive(Clone)]
 struct Texts {
     error: String,
     answer: String,
+    change: String,
 }
 
 impl Texts {
@@ -97,20 +99,22 @@ impl Texts {
         Self {
             error: body(member.state.stop().map_or("", |stop| &stop.detail), TAGS),
             answer: body(&member.answer, TAGS),
+            change: body(&member.change.as_ref().map(Change::summary).unwrap_or_default(), TAGS),
         }
     }
 
     /// The mark goes on the last text that is cut.
     fn cut(&self, share: usize, mark: &str) -> Self {
+        let change = start_of(&self.change, share);
         if self.error.len() + self.answer.len() <= share + mark.len() {
-            return self.clone();
+            return Self { change, ..self.clone() };
         }
         let error_room = self.error.len().min(share - self.answer.len().min(share / 2));
         let (error, answer) = (start_of(&self.error, error_room), start_of(&self.answer, share - error_room));
         if answer.is_empty() && !self.error.is_empty() {
-            Self { error: error + mark, answer }
+            Self { error: error + mark, answer, change }
         } else {
-            Self { error, answer: answer + mark }
+            Self { error, answer: answer + mark, change }
         }
     }
 }
@@ -124,7 +128,7 @@ fn opening(swarm: &Swarm) -> String {
     format!("<swarm id=\"{}\" description=\"{description}\" status=\"{}\">\n", swarm.id(), swarm.status())
 }
 
-fn entry(member: &Member, Texts { error, answer }: Texts, item_bytes: usize) -> String {
+fn entry(member: &Member, Texts { error, answer, change }: Texts, item_bytes: usize) -> String {
     let Member { agent, state, turns, usage, .. } = member;
     let stop = state.stop();
     let attributes = [
@@ -134,6 +138,8 @@ fn entry(member: &Member, Texts { error, answer }: Texts, item_bytes: usize) -> 
         ("reason", stop.map(|stop| stop.reason.to_string())),
         ("resets", stop.and_then(|stop| stop.resets_at).map(time_of_day)),
         ("hurried", member.hurried.then(|| "told to wrap up".into())),
+        ("change", member.change.as_ref().map(|change| change.fate.to_string())),
+        ("branch", member.change.as_ref().filter(|change| change.is_unapplied()).map(|change| change.branch.clone())),
         ("model", Some(member.model.model.to_string())),
         ("duration", Some(format!("{:.1}s", member.duration_ms as f64 / 1000.0))),
         ("turns", Some(turns.to_string())),
@@ -150,6 +156,9 @@ fn entry(member: &Member, Texts { error, answer }: Texts, item_bytes: usize) -> 
         (_, true) => writeln!(entry, "<error>{error}</error>"),
         (_, false) => writeln!(entry, "<error>{error}</error>\n<partial_answer>\n{answer}\n</partial_answer>"),
     };
+    if member.change.is_some() {
+        let _ = writeln!(entry, "<change>{change}</change>");
+    }
     entry + "</member>\n"
 }
 
@@ -171,6 +180,13 @@ fn closing(swarm: &Swarm, shared_shown: usize) -> String {
     if shared.len() > shared_shown {
         let _ =
             writeln!(closing, "<note>The full report lists {} more shared files.</note>", shared.len() - shared_shown);
+    }
+    if swarm.stranded() > 0 {
+        let _ = writeln!(
+            closing,
+            "<note>The working tree lacks the change of {}. Merge it from the branch, or resume the member to have it redone.</note>",
+            count(swarm.stranded(), "done member")
+        );
     }
     let by_user = |member: &Member| {
         member.state.stop().is_some_and(|stop| matches!(stop.reason, Reason::Cancelled | Reason::Interrupted))

@@ -16,6 +16,7 @@ use crate::attempt::{Attempts, transcript};
 use crate::check::AnswerSchema;
 use crate::controls::Controls;
 use crate::glance::glance;
+use crate::isolation::Isolator;
 use crate::routing::Router;
 use crate::settings::Settings;
 use crate::{Member, Reason, State, Swarm, Swarms, Tally, records, report};
@@ -74,10 +75,28 @@ impl Swarms {
         let _listing = Listing(self, harness, swarm.number);
         self.live().changes.send_replace(());
         create_private_folder(&harness.transcripts())?;
+        let Some(isolator) = Isolator::of(harness, &swarm).await? else {
+            return self.run_members(harness, swarm, supervision, &controls, None).await;
+        };
+        self.live().users_tree = Some(isolator.users_tree().into());
+        let ran = self.run_members(harness, swarm, supervision, &controls, Some(&isolator)).await;
+        isolator.close().await;
+        ran
+    }
+
+    async fn run_members(
+        &self,
+        harness: &Harness,
+        swarm: Swarm,
+        supervision: Supervision,
+        controls: &Controls,
+        isolator: Option<&Isolator>,
+    ) -> Result<Swarm> {
         let attempts = Attempts {
+            isolator,
             swarms: self,
             harness,
-            controls: &controls,
+            controls,
             swarm: swarm.number,
             timeout: Settings::of(harness)?.timeout()?,
             schema: swarm.schema.as_ref().map(AnswerSchema::new).transpose()?,
@@ -98,6 +117,9 @@ impl Swarms {
                 .host()
                 .end_processes(run.swarm.members.iter().map(|member| transcript(harness, member)).collect())
                 .await;
+        }
+        if let Some(isolator) = isolator {
+            harness.warn_once(isolator.apply(&mut run.swarm).await);
         }
         report::save(harness, &run.swarm);
         Ok(run.swarm)
@@ -147,7 +169,7 @@ impl Run<'_> {
         for at in positions {
             self.parked.remove(&at);
             let member = &mut self.swarm.members[at];
-            if records::latest_of(self.harness, &member.agent)?.is_some_and(|(swarm, _)| swarm == self.swarm.number) {
+            if records::is_current(self.harness, self.swarm.number, &member.agent)? {
                 member.state = State::Pending;
                 current.push(at);
             }

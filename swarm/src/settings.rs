@@ -18,6 +18,11 @@ pub(crate) struct Settings {
     /// Whether parked members start again by themselves when their quota resets.
     pub(crate) auto_resume: bool,
     pub(crate) models: TierModels,
+    pub(crate) worktree_include: Vec<String>,
+    pub(crate) worktree_setup: Option<String>,
+    /// The module that reaches other machines reads this.
+    #[serde(rename = "nats")]
+    _nats: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -30,7 +35,15 @@ pub(crate) struct TierModels {
 
 impl Default for Settings {
     fn default() -> Self {
-        Self { timeout_ms: 30 * 60 * 1000, max_concurrency: 16, auto_resume: true, models: TierModels::default() }
+        Self {
+            timeout_ms: 30 * 60 * 1000,
+            max_concurrency: 16,
+            auto_resume: true,
+            models: TierModels::default(),
+            worktree_include: Vec::new(),
+            worktree_setup: None,
+            _nats: None,
+        }
     }
 }
 

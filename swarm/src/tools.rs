@@ -10,7 +10,9 @@ use serde::Deserialize;
 use serde_json::{Map, Value};
 
 use crate::settings::Settings;
-use crate::{Launch, OnQuota, Reason, Status, Supervision, Swarm, Swarms, Tier, Work, commands, records, report};
+use crate::{
+    Isolation, Launch, OnQuota, Reason, Status, Supervision, Swarm, Swarms, Tier, Work, commands, records, report,
+};
 
 const AGENT: &str = "agent";
 const SWARM: &str = "agent_swarm";
@@ -28,6 +30,8 @@ struct AgentInput {
     resume: Option<String>,
     /// fork: start from a copy of this conversation
     context: Option<Context>,
+    /// worktree: edit a git copy, merged back at the end
+    isolation: Option<Isolation>,
     /// Shell command that must exit 0; failures go back to the agent
     check: Option<String>,
     /// Only if the user names one
@@ -63,6 +67,7 @@ struct SwarmInput {
     resume_agent_ids: Option<Map<String, Value>>,
     /// Default 16, at most 128
     max_concurrency: Option<u64>,
+    isolation: Option<Isolation>,
     /// May contain {{item}}
     check: Option<String>,
     model: Option<String>,
@@ -180,6 +185,7 @@ fn single(input: AgentInput) -> Result<Launch> {
         kind,
         model: given(input.model),
         tier: input.model_tier.unwrap_or_default(),
+        isolation: input.isolation.unwrap_or_default(),
         check: given(input.check),
         output_path: given(input.output_path),
         ..Launch::default()
@@ -211,16 +217,16 @@ fn several(input: SwarmInput) -> Result<Launch> {
         tier: input.model_tier.unwrap_or_default(),
         model_map: model_map.collect::<Result<_>>()?,
         max_concurrency: input.max_concurrency,
+        isolation: input.isolation.unwrap_or_default(),
         check: given(input.check),
         schema: None,
         output_path: given(input.output_path),
     })
 }
 
-/// A parameter that is not understood must not be ignored: it may ask for isolation, or be a misspelt limit.
+/// A parameter that is not understood must not be ignored: it may be a misspelt limit.
 fn refuse_others(others: &Map<String, Value>) -> Result<()> {
-    let asks_for_nothing = |name: &str, value: &Value| value.is_null() || (name == "isolation" && value == "none");
-    others.iter().find(|(name, value)| !asks_for_nothing(name, value)).map_or(Ok(()), |(name, _)| {
+    others.iter().find(|(_, value)| !value.is_null()).map_or(Ok(()), |(name, _)| {
         Err(Error::usage(format!("this tool has no parameter {name:?}, so nothing was started"))
             .help("use only the parameters that it declares"))
     })

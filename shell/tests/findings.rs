@@ -100,10 +100,18 @@ fn starting_pi_or_changing_reins_controls_the_harness() {
         "reins cron add x",
         "reins inbox approve 3",
         "reins inbox --clear",
+        "reins undo restore last",
         "sh -c 'reins $X'",
     ];
-    let harmless =
-        ["reins check 'pi'", "reins cron next", "reins inbox", "reins --help", "reins run --help", "echo pi"];
+    let harmless = [
+        "reins check 'pi'",
+        "reins cron next",
+        "reins inbox",
+        "reins undo diff",
+        "reins --help",
+        "reins run --help",
+        "echo pi",
+    ];
     let found: Vec<_> = controlling.into_iter().chain(harmless).filter(controls).collect();
     assert_eq!(found, controlling);
 }

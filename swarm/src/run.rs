@@ -119,7 +119,7 @@ impl Swarms {
                 .await;
         }
         if let Some(isolator) = isolator {
-            harness.warn_once(isolator.apply(&mut run.swarm).await);
+            harness.warn_once(isolator.conclude(&mut run.swarm).await);
         }
         report::save(harness, &run.swarm);
         Ok(run.swarm)
@@ -155,6 +155,8 @@ impl Run<'_> {
             let router =
                 Router { catalog: &self.harness.host().catalog().await?, tiers: &Settings::of(self.harness)?.models };
             stopped.iter().try_for_each(|&at| router.confirm(&self.swarm.members[at].model))?;
+        }
+        if !stopped.is_empty() || self.swarm.stranded() > 0 {
             records::set_reported(self.harness, self.swarm.number, false)?;
             self.requeue(stopped)?;
         }

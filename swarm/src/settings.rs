@@ -20,9 +20,8 @@ pub(crate) struct Settings {
     pub(crate) models: TierModels,
     pub(crate) worktree_include: Vec<String>,
     pub(crate) worktree_setup: Option<String>,
-    /// The module that reaches other machines reads this.
-    #[serde(rename = "nats")]
-    _nats: Option<String>,
+    /// Where other machines are reached, by the module that supplies them as a workplace.
+    pub(crate) nats: Option<String>,
 }
 
 #[derive(Debug, Default, Deserialize)]
@@ -42,7 +41,7 @@ impl Default for Settings {
             models: TierModels::default(),
             worktree_include: Vec::new(),
             worktree_setup: None,
-            _nats: None,
+            nats: None,
         }
     }
 }

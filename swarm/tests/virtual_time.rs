@@ -204,3 +204,12 @@ proptest! {
         runtime.block_on(weather(fates, at_once, stops));
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_swarm_meant_for_other_machines_does_not_quietly_run_here() {
+    let rig = Rig::new(|seat, _| ask(seat, MINUTE)).await;
+    std::fs::write(rig.fake.agent_dir().join("reins.toml"), "swarm.nats = 'nats://127.0.0.1'").unwrap();
+    let work = Work::Items { template: "{{item}}".into(), items: vec!["0".into()] };
+    let refused = Launch { work, ..Launch::default() }.prepare(&rig.harness).await.unwrap_err();
+    assert!(refused.cause.contains("cannot send members to other machines"), "{refused}");
+}

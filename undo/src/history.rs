@@ -11,7 +11,7 @@ use reins_core::{Error, Result};
 use reins_git::Repo;
 use serde::Serialize;
 
-/// Then `tree/<microseconds>`, or `tree-<name>/<microseconds>` in a linked worktree. A stored format.
+/// Then `tree/<microseconds>-<id>`, with `tree-<name>` in a linked worktree. A stored format.
 const REFS: &str = "refs/reins/snapshots/";
 const KEPT_FOR: SignedDuration = SignedDuration::from_hours(14 * 24);
 const ID_LENGTH: usize = 8;
@@ -68,11 +68,17 @@ impl History {
         let (tree, head) = (self.repo.exact()?.capture()?, self.repo.resolve("HEAD")?);
         let before = one_line(&for_terminal(before), 200);
         let commit = self.repo.commit(&tree, head.as_deref(), &before)?;
-        let mut updates = format!("create {}{} {commit}\n", self.refs(), now.as_microsecond());
         let names = self.repo.git(&["for-each-ref", "--format=%(refname)", REFS]).line()?;
-        let expired = names.lines().filter(|name| time_of(name).is_some_and(|at| now.duration_since(at) > KEPT_FOR));
-        updates.extend(expired.map(|name| format!("delete {name}\n")));
-        self.repo.git(&["update-ref", "--stdin"]).input(updates).run()?;
+        let taken: Vec<_> = names.lines().filter_map(|name| Some((name, time_of(name)?))).collect();
+        // It must be the newest even if the clock has been put back.
+        let micros = taken.iter().map(|(_, at)| at.as_microsecond() + 1).fold(now.as_microsecond(), i64::max);
+        self.repo.git(&["update-ref", &format!("{}{micros}-{}", self.refs(), short(&commit)), &commit]).run()?;
+        let expired = taken.iter().filter(|(_, at)| now.duration_since(*at) > KEPT_FOR);
+        let deletions: String = expired.map(|(name, _)| format!("delete {name}\n")).collect();
+        if !deletions.is_empty() {
+            // Another process may be at it too, and the next snapshot tries again.
+            let _ = self.repo.git(&["update-ref", "--stdin"]).input(deletions).run();
+        }
         Ok(Snapshot { id: short(&commit).into(), at: now, before, commit, head })
     }
 
@@ -139,5 +145,5 @@ impl History {
 }
 
 fn time_of(name: &str) -> Option<Timestamp> {
-    Timestamp::from_microsecond(name.rsplit('/').next()?.parse().ok()?).ok()
+    Timestamp::from_microsecond(name.rsplit('/').next()?.split('-').next()?.parse().ok()?).ok()
 }

@@ -5,45 +5,56 @@ use reins_core::{Error, Harness, Result};
 use reins_git::{Repo, Verdict};
 
 use super::{Fate, Isolator, names};
-use crate::{Member, State, Swarm, records};
+use crate::{Member, Swarm, records};
 
 impl Isolator {
-    /// What cannot be applied now stays waiting, with the reason, and a resume tries again.
-    pub(crate) async fn apply(&self, swarm: &mut Swarm) -> Result<()> {
-        let harness = &self.harness;
-        let mut due = Vec::new();
+    /// Ends a run: applies what is due, and clears away what has been applied.
+    pub(crate) async fn conclude(&self, swarm: &mut Swarm) -> Result<()> {
+        let (harness, mut open) = (&self.harness, Vec::new());
         for (at, member) in swarm.members.iter_mut().enumerate() {
-            let Some(change) = member.change.as_mut().filter(|change| change.fate == Fate::Waiting) else { continue };
-            change.worktree = self.workplace.folder(harness, &change.branch);
             // An agent that has had a new prompt has taken its change along.
-            if member.state == State::Done && records::is_current(harness, swarm.number, &member.agent)? {
-                due.push(at);
+            if let Some(change) = &mut member.change
+                && records::is_current(harness, swarm.number, &member.agent)?
+            {
+                change.worktree = self.workplace.folder(harness, &change.branch);
+                open.push(at);
             }
         }
-        if due.is_empty() || harness.closing().is_cancelled() {
+        if harness.closing().is_cancelled() {
             return Ok(());
         }
-        let mut members: Vec<_> = due.iter().map(|&at| swarm.members[at].clone()).collect();
+        let is_due = |at: &usize| swarm.members[*at].stranded_change().is_some_and(|it| it.fate == Fate::Waiting);
+        let due: Vec<_> = open.iter().copied().filter(is_due).collect();
+        if !due.is_empty() {
+            let members = due.iter().map(|&at| swarm.members[at].clone()).collect();
+            for (at, member) in due.iter().zip(self.apply(swarm, members).await?) {
+                swarm.members[*at] = member;
+            }
+        }
+        for &at in &open {
+            // This takes in what a run that was killed had applied.
+            if swarm.members[at].change.as_ref().is_some_and(|change| change.fate == Fate::Applied) {
+                self.clear(&mut swarm.members[at]).await;
+            }
+        }
+        records::save(harness, swarm.number, open.iter().map(|&at| &swarm.members[at]))
+    }
+
+    /// What cannot be applied now stays waiting, with the reason, and a resume tries again.
+    async fn apply(&self, swarm: &Swarm, mut members: Vec<Member>) -> Result<Vec<Member>> {
+        let (harness, number) = (self.harness.clone(), swarm.number);
         if harness.is_exploring() {
             hinder(&mut members, &Error::refused("no file may change while a plan is being made"));
-        } else {
-            harness.warn_once(harness.snapshot(&format!("applying the changes of {}", swarm.id())).await);
-            let (harness, number) = (harness.clone(), swarm.number);
-            let apply = move |repo: &Repo| {
-                if let Err(error) = apply_each(&harness, repo, number, &mut members) {
-                    hinder(&mut members, &error);
-                }
-                Ok(members)
-            };
-            members = self.repo.with(apply).await?;
+            return Ok(members);
         }
-        for (&at, mut member) in due.iter().zip(members) {
-            if member.change.as_ref().is_some_and(|change| change.fate == Fate::Applied) {
-                self.clear(&mut member).await;
+        harness.warn_once(harness.snapshot(&format!("applying the changes of {}", swarm.id())).await);
+        let apply = move |repo: &Repo| {
+            if let Err(error) = apply_each(&harness, repo, number, &mut members) {
+                hinder(&mut members, &error);
             }
-            swarm.members[at] = member;
-        }
-        records::save(harness, swarm.number, due.iter().map(|&at| &swarm.members[at]))
+            Ok(members)
+        };
+        self.repo.with(apply).await
     }
 }
 

@@ -37,7 +37,13 @@ pub enum Isolation {
 /// A resumed member comes with the change that it had, and stays isolated.
 pub(crate) async fn plan(harness: &Harness, swarm: &mut Swarm, launch: &Launch) -> Result<()> {
     // One agent may need the conversation or the tools of this session.
-    swarm.elsewhere = matches!(launch.work, Work::Items { .. }) && harness.workplace().await?.is_some();
+    if matches!(launch.work, Work::Items { .. }) {
+        swarm.elsewhere = harness.workplace().await?.is_some();
+        if !swarm.elsewhere && Settings::of(harness)?.nats.is_some() {
+            return Err(Error::config("swarm.nats is set, but this program cannot send members to other machines")
+                .help("use a build with the `remote` feature and its module, or take swarm.nats out of reins.toml"));
+        }
+    }
     let isolates_all = swarm.elsewhere || launch.isolation == Isolation::Worktree;
     if !isolates_all && !swarm.is_isolated() {
         return Ok(());

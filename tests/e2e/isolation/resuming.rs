@@ -80,3 +80,29 @@ async fn a_failed_set_up_or_application_changes_nothing_and_a_resume_finishes_th
     assert_eq!(world.requests().len(), 2);
     assert_tidy(&world);
 }
+
+#[tokio::test]
+async fn a_change_that_is_ready_during_plan_mode_waits_for_a_resume() {
+    let latch = Latch::default();
+    let held = latch.clone();
+    let script = move |request: &Request| match is_worker(request) && request.ends_with_tool_result() {
+        true => obey(request).once(&held),
+        false => obey(request),
+    };
+    let world = with_commit(World::new(script).await);
+    let mut pi = world.rpc().await;
+    let arguments = json!({ "prompt": "echo x > new", "isolation": "worktree", "run_in_background": true });
+    call(&mut pi, "agent", arguments).await;
+    world.wait_for_requests(2, is_worker).await;
+    pi.say("/plan").await;
+    latch.open();
+    world.wait_for_requests(1, |request| request.prompts().concat().contains("while a plan is being made")).await;
+    pi.settled().await;
+    assert!(!world.exists("new"));
+    pi.say("/plan off").await;
+    pi.say("/swarm-resume").await;
+    world.wait_for_requests(1, |request| request.prompts().concat().contains("Applied: new.")).await;
+    assert_eq!(world.read("new"), "x\n");
+    assert_tidy(&world);
+    pi.exit().await;
+}

@@ -69,8 +69,8 @@ async fn snapshots_are_kept_for_fourteen_days_and_survive_gc_and_a_damaged_cache
     let world = project().await;
     let id = save(&world).await;
     let name = world.git(&["for-each-ref", "--format=%(refname)", "refs/reins"]);
-    let (folder, now) = name.trim().rsplit_once('/').unwrap();
-    let aged = |hours: i64| format!("{folder}/{}", now.parse::<i64>().unwrap() - hours * 3_600_000_000);
+    let (folder, now) = name.rsplit_once('-').unwrap().0.rsplit_once('/').unwrap();
+    let aged = |hours: i64| format!("{folder}/{}-{id}", now.parse::<i64>().unwrap() - hours * 3_600_000_000);
     for hours in [14 * 24 - 1, 14 * 24 + 1] {
         world.git(&["update-ref", &aged(hours), &id]);
     }
@@ -78,11 +78,11 @@ async fn snapshots_are_kept_for_fourteen_days_and_survive_gc_and_a_damaged_cache
     world.write("notes", "for the cache\n");
     world.run(&["undo", "diff"]).await.exits(0);
     world.git(&["gc", "-q", "--prune=now"]);
-    let (expected, id) = (files(&world), save(&world).await);
+    let (expected, latest) = (files(&world), save(&world).await);
     let kept = world.git(&["for-each-ref", "refs/reins"]);
     assert!(kept.contains(&aged(14 * 24 - 1)) && !kept.contains(&aged(14 * 24 + 1)), "{kept}");
     sh(&world, "rm -r notes src; echo junk > .git/reins/exact/last");
-    world.run(&["undo", "restore", &id]).await.exits(0);
+    world.run(&["undo", "restore", &latest]).await.exits(0);
     assert_eq!(files(&world), expected);
 }
 

@@ -5,6 +5,8 @@
 
 use std::sync::Arc;
 
+#[cfg(feature = "remote")]
+pub use reins_remote as remote;
 pub use {
     reins_away as away, reins_core as core, reins_cron as cron, reins_finder as finder, reins_goal as goal,
     reins_hooks as hooks, reins_loop as pacemaker, reins_permission as permission, reins_pi as pi, reins_plan as plan,
@@ -29,6 +31,8 @@ pub struct Modules {
     pub away: away::Away,
     pub undo: undo::Undo,
     pub finder: finder::Finder,
+    #[cfg(feature = "remote")]
+    pub remote: remote::Remote,
 }
 
 impl Modules {
@@ -48,6 +52,8 @@ impl Modules {
             Arc::new(self.away.clone()),
             Arc::new(self.undo.clone()),
             Arc::new(self.finder.clone()),
+            #[cfg(feature = "remote")]
+            Arc::new(self.remote.clone()),
         ]
     }
 }

@@ -40,6 +40,9 @@ enum Command {
     Cron(cli::cron::Arguments),
     /// Fire detached cron jobs and carry on detached work; with no command, runs in the foreground
     Daemon(cli::daemon::Arguments),
+    /// Lend this machine to swarms, through a NATS server
+    #[cfg(feature = "remote")]
+    Worker(cli::remote::Arguments),
     /// Say how a shell command would be judged, without running it
     Check(cli::check::Arguments),
     /// Watch reins fix a scratch repository, on real Pi with a scripted model; needs no account
@@ -81,6 +84,8 @@ fn run() -> Result<ExitCode> {
         Command::Find(arguments) => cli::find::run(arguments),
         Command::Cron(arguments) => cli::block_on(cli::cron::run(arguments)),
         Command::Daemon(arguments) => cli::block_on(cli::daemon::run(arguments)),
+        #[cfg(feature = "remote")]
+        Command::Worker(arguments) => cli::block_on(cli::remote::run(arguments)),
         Command::Check(arguments) => cli::check::run(arguments),
         Command::Demo => cli::block_on(cli::demo::run()),
         Command::Install => cli::pi::install(),

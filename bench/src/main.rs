@@ -14,6 +14,7 @@ mod idle;
 mod limits;
 mod memory;
 mod program;
+mod remote;
 mod rig;
 mod screen;
 mod skills;
@@ -60,6 +61,8 @@ enum Benchmark {
     Undo(undo::Arguments),
     /// Speed, memory and accuracy of `reins find`, beside jq and rg
     Finder(finder::Arguments),
+    /// Speed-up from more workers on a NATS server, and what a remote tool call adds
+    Remote(remote::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -82,6 +85,7 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Away(arguments) => away::run(arguments).await,
         Benchmark::Undo(arguments) => undo::run(arguments).await,
         Benchmark::Finder(arguments) => finder::run(arguments).await,
+        Benchmark::Remote(arguments) => remote::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

@@ -50,10 +50,11 @@ impl Server {
     pub fn new(url: &str, keys: Keys) -> Result<Self> {
         let address = url.trim().parse::<ServerAddr>().ok();
         // The text is not repeated, since it may hold a password.
-        let address = address.filter(|address| !address.is_websocket() && !address.host().is_empty()).ok_or_else(|| {
-            Error::usage("that is not the address of a NATS server")
-                .help("write one such as nats://127.0.0.1:4222 or tls://nats.example.com:4222")
-        })?;
+        let address =
+            address.filter(|address| !address.is_websocket() && !address.host().is_empty()).ok_or_else(|| {
+                Error::usage("that is not the address of a NATS server")
+                    .help("write one such as nats://127.0.0.1:4222 or tls://nats.example.com:4222")
+            })?;
         if keys.tls_cert.is_some() != keys.tls_key.is_some() {
             return Err(Error::usage("a client certificate needs its key").help("give both --tls-cert and --tls-key"));
         }
@@ -150,8 +151,10 @@ impl Server {
         })?;
         let info = client.server_info();
         if !(self.is_loopback() || info.auth_required || self.keys.tls_cert.is_some()) {
-            return Err(Error::refused(format!("{self} asks for no credentials, so anyone could run code on the workers"))
-                .help("turn on authorization in the server's configuration"));
+            return Err(Error::refused(format!(
+                "{self} asks for no credentials, so anyone could run code on the workers"
+            ))
+            .help("turn on authorization in the server's configuration"));
         }
         if !info.jetstream {
             return Err(Error::host(format!("JetStream is turned off at {self}"))
@@ -205,14 +208,18 @@ mod tests {
 
     #[test]
     fn loopback_needs_nothing() {
-        for url in ["nats://127.0.0.1:4222", "127.9.9.9", " LocalHost:1 ", "nats://[::1]", "nats://[::ffff:127.0.0.1]:9"] {
+        for url in
+            ["nats://127.0.0.1:4222", "127.9.9.9", " LocalHost:1 ", "nats://[::1]", "nats://[::ffff:127.0.0.1]:9"]
+        {
             assert_eq!(lacks(url, &Keys::default()), None, "{url}");
         }
     }
 
     #[test]
     fn an_address_that_only_looks_like_loopback_is_not() {
-        for url in ["localhost.example.com", "127.0.0.1.example.com", "0.0.0.0", "[::]", "192.0.2.1", "x.invalid#@localhost"] {
+        for url in
+            ["localhost.example.com", "127.0.0.1.example.com", "0.0.0.0", "[::]", "192.0.2.1", "x.invalid#@localhost"]
+        {
             assert_eq!(lacks(url, &Keys::default()).as_deref(), Some("TLS and credentials"), "{url}");
         }
         assert_eq!(lacks("nats://localhost@x.invalid", &Keys::default()).as_deref(), Some("TLS"));

@@ -14,11 +14,17 @@ pub(crate) enum Order {
     Piece(String),
     Fetch(Tree),
     /// The parcel is a pack with what `commit` adds to the tree. Answered with a [`Layout`].
-    CheckOut { commit: String, cwd: PathBuf },
+    CheckOut {
+        commit: String,
+        cwd: PathBuf,
+    },
     /// The set-up is over.
     Ready,
     /// The parcel is the transcript so far.
-    Open { agent: AgentId, spec: Box<WorkerSpec> },
+    Open {
+        agent: AgentId,
+        spec: Box<WorkerSpec>,
+    },
     Prompt(String),
     Steer(String),
     Shell(String),

@@ -29,6 +29,9 @@ pub struct Common {
     /// Print the result as JSON
     #[arg(long)]
     pub json: bool,
+    #[cfg(feature = "remote")]
+    #[command(flatten)]
+    server: super::remote::ServerFlags,
 }
 
 impl Common {
@@ -40,7 +43,12 @@ impl Common {
         notices: Notices,
     ) -> Result<(Headless, Modules)> {
         let permission = Permission::with(Overrides { mode: self.mode, grants: self.grants.clone() })?;
-        let modules = Modules { permission, ..Modules::default() };
+        let modules = Modules {
+            permission,
+            #[cfg(feature = "remote")]
+            remote: self.server.server()?.map(reins_remote::Remote::at).unwrap_or_default(),
+            ..Modules::default()
+        };
         let flags: Vec<OsString> =
             pi_flags.iter().copied().chain(self.approve.then_some("--approve")).map(Into::into).collect();
         let options = Options { modules: modules.all(), session, notices: Some(notices), ..Options::default() };

@@ -11,6 +11,8 @@ pub mod find;
 pub mod goal;
 mod headless;
 pub mod pi;
+#[cfg(feature = "remote")]
+pub mod remote;
 pub mod swarm;
 mod swarm_output;
 pub mod undo;

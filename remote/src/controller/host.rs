@@ -80,8 +80,10 @@ impl Host for RemoteHost {
     async fn open(&self, spec: WorkerSpec, seat: Arc<Seat>) -> Result<(Arc<dyn Worker>, History)> {
         let at_home = self.harness.host().lendable_tools().await?;
         if let Some(tool) = spec.tools.iter().find(|tool| at_home.contains(tool)) {
-            return Err(Error::refused(format!("{tool} is a tool of this Pi, which a member on another machine cannot use"))
-                .help("choose an agent type without it"));
+            return Err(Error::refused(format!(
+                "{tool} is a tool of this Pi, which a member on another machine cannot use"
+            ))
+            .help("choose an agent type without it"));
         }
         self.line.seat.get_or_init(|| Arc::downgrade(&seat));
         if spec.transcript.exists() {

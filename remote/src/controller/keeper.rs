@@ -6,7 +6,7 @@ use std::io::Write;
 use reins_core::files::write_atomically;
 use reins_core::workplace::Posting;
 use reins_core::{Error, Result};
-use reins_git::{Change, Repo, is_sensitive};
+use reins_git::{Change, Repo};
 use tokio::sync::Mutex;
 
 use crate::parcel;
@@ -78,5 +78,5 @@ fn branch_ref(posting: &Posting) -> String {
 
 /// Sensitive files travel neither way.
 fn harmless_changes(repo: &Repo, from: &str, to: &str) -> Result<Vec<Change>> {
-    Ok(repo.changes(from, to)?.into_iter().filter(|change| !is_sensitive(&change.path)).collect())
+    Ok(repo.changes(from, to)?.into_iter().filter(|change| !reins_shell::is_sensitive(&change.path.to_string_lossy())).collect())
 }

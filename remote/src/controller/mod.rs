@@ -35,8 +35,8 @@ pub(crate) struct Machines {
 
 impl Machines {
     pub(crate) async fn find(harness: &Harness, server: &Server) -> Result<Self> {
-        let (offers, cwd) = (Offers::open(server).await?, harness.cwd().to_owned());
-        let repo = reins_git::blocking(move || Repo::find(&cwd)).await?.ok_or_else(|| {
+        let offers = Offers::open(server).await?;
+        let repo = Repo::around(harness.cwd()).await?.ok_or_else(|| {
             Error::refused(format!("{} is not in a git repository", harness.cwd().display()))
                 .help("members on other machines get their files through git: run git init there")
         })?;

@@ -15,7 +15,9 @@ use tokio::sync::Mutex;
 use tokio::time::{Instant, sleep, timeout};
 
 use crate::pipe::Pipe;
-use crate::queue::{CONTROLLER_INBOXES, Claim, OFFERS, Offer, Presence, ROLL, RollCall, STREAM, VERSION, lane, payload};
+use crate::queue::{
+    CONTROLLER_INBOXES, Claim, OFFERS, Offer, Presence, ROLL, RollCall, STREAM, VERSION, lane, payload,
+};
 use crate::server::{Nats, Server};
 
 const ROLL_CALL_LIMIT: Duration = Duration::from_secs(3);

@@ -67,7 +67,8 @@ impl Trees {
     /// What cannot be deleted now expires.
     pub(super) async fn withdraw(&self) {
         for sent in std::mem::take(&mut *self.sent.lock().await).into_values().flatten() {
-            let _ = timeout(WITHDRAW_LIMIT, async { self.store().await.ok()?.delete(&sent.tree.object).await.ok() }).await;
+            let _ =
+                timeout(WITHDRAW_LIMIT, async { self.store().await.ok()?.delete(&sent.tree.object).await.ok() }).await;
         }
     }
 

@@ -109,7 +109,8 @@ impl Stay {
         let answer = match order {
             Order::Piece(piece) => return Ok(json!(self.parcel.add(&piece)?)),
             Order::Fetch(tree) => {
-                let fetched = cancelled.run_until_cancelled(self.shop.trees.get(tree)).await.ok_or_else(interrupted)??;
+                let fetched =
+                    cancelled.run_until_cancelled(self.shop.trees.get(tree)).await.ok_or_else(interrupted)??;
                 return self.fetched.set(fetched).map(|()| Value::Null).map_err(|_| out_of_order());
             }
             Order::CheckOut { commit, cwd } => return Ok(json!(self.check_out(commit, cwd).await?)),
@@ -215,7 +216,9 @@ impl Stay {
             let _ = fs::remove_file(transcript);
             let why = match saved.map(|saved| worktree.unsaved(&saved, &written)).transpose() {
                 Ok(unsaved) => match unsaved.as_ref().and_then(|unsaved| Some((unsaved.len(), unsaved.first()?))) {
-                    Some((files, first)) => format!("{} did not come back, such as {}", count(files, "file"), first.display()),
+                    Some((files, first)) => {
+                        format!("{} did not come back, such as {}", count(files, "file"), first.display())
+                    }
                     None => return worktree.remove().map(|()| None),
                 },
                 Err(error) => error.cause,
@@ -223,7 +226,11 @@ impl Stay {
             Ok(Some(format!("its copy is kept in {}: {why}", shop.folder.keep(worktree.root())?.display())))
         };
         let kept = reins_git::blocking(clear_up).await?;
-        self.shop.say(&format!("{} has left{}", self.name, kept.iter().map(|note| format!("; {note}")).collect::<String>()));
+        self.shop.say(&format!(
+            "{} has left{}",
+            self.name,
+            kept.iter().map(|note| format!("; {note}")).collect::<String>()
+        ));
         Ok(kept)
     }
 }

@@ -16,7 +16,7 @@ pub use rpc::{Rpc, ToolResult};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
-pub use world::{World, pi};
+pub use world::{World, data_dir, pi};
 
 /// Only a failing test waits this long. It is generous because the machine may be loaded.
 const PATIENCE: Duration = Duration::from_secs(90);

@@ -17,7 +17,7 @@ const REINS: &str = env!("CARGO_BIN_EXE_reins");
 const RELOAD_EXTENSION: &str =
     r#"export default (pi) => pi.registerCommand("test-reload", { handler: (_, ctx) => ctx.reload() });"#;
 
-fn data_dir() -> PathBuf {
+pub fn data_dir() -> PathBuf {
     std::env::var_os("REINS_DATA_DIR").map_or_else(|| Path::new(env!("CARGO_TARGET_TMPDIR")).join("data"), Into::into)
 }
 

@@ -8,6 +8,8 @@ mod gate;
 mod headless;
 mod limits;
 mod recovery;
+#[cfg(feature = "remote")]
+mod remote;
 mod report;
 mod routing;
 mod surroundings;

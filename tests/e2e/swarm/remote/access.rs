@@ -8,7 +8,8 @@ use super::*;
 async fn the_server_in_the_manual_runs_a_swarm_over_tls_and_lets_no_worker_send_members() {
     let (world, there) = (controller().await, World::new(cast(runs("cat ~/plain.txt"))).await);
     let certified = rcgen::generate_simple_self_signed(["127.0.0.1".into()]).unwrap();
-    let [cert, key, users_seed] = ["cert.pem", "key.pem", "seed"].map(|name| world.home.join(name).display().to_string());
+    let [cert, key, users_seed] =
+        ["cert.pem", "key.pem", "seed"].map(|name| world.home.join(name).display().to_string());
     let (user, worker, workers_seed) = (KeyPair::new_user(), KeyPair::new_user(), there.home.join("seed"));
     world.write(&cert, certified.cert.pem());
     world.write(&key, certified.signing_key.serialize_pem());

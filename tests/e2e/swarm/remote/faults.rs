@@ -13,7 +13,8 @@ async fn fails(world: &World, url: &str, parts: &[&str]) {
 async fn a_server_that_is_down_or_has_no_jetstream_is_named_with_the_remedy() {
     let (mut nats, world) = (Nats::with("").await, controller().await);
     let url = nats.url.clone();
-    for parts in [["JetStream is turned off", "nats-server --jetstream"], ["cannot connect to NATS", "start a server"]] {
+    for parts in [["JetStream is turned off", "nats-server --jetstream"], ["cannot connect to NATS", "start a server"]]
+    {
         fails(&world, &url, &parts).await;
         assert_has(&world.run(&["worker", "--nats", &url]).await.exits(1).stderr, &parts);
         nats.kill();
@@ -55,6 +56,9 @@ async fn a_member_goes_only_to_a_worker_that_has_its_model() {
 async fn a_project_cannot_say_where_the_users_code_is_sent() {
     let (nats, world) = (Nats::start().await, controller().await);
     world.write(".pi/reins.toml", format!("[swarm]\nnats = '{}'", nats.url));
-    assert_has(&spread(&world, "a", &["--approve"]).await.exits(1).stderr, &["only you may say where your code is sent"]);
+    assert_has(
+        &spread(&world, "a", &["--approve"]).await.exits(1).stderr,
+        &["only you may say where your code is sent"],
+    );
     assert_eq!(world.requests().len(), 0);
 }

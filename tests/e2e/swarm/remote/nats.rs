@@ -9,7 +9,8 @@ use tempfile::TempDir;
 
 use crate::support::{data_dir, until};
 
-const MISSING: &str = "the tests need nats-server 2.9 or later on PATH: `apt install nats-server` or `brew install nats-server`";
+const MISSING: &str =
+    "the tests need nats-server 2.9 or later on PATH: `apt install nats-server` or `brew install nats-server`";
 
 /// Without one on `PATH`, Debian's package is unpacked beside the tests' Pi. That needs no root and starts no service.
 fn program() -> &'static Path {
@@ -21,7 +22,8 @@ fn program() -> &'static Path {
             let program = folder.join("usr/sbin/nats-server");
             if !program.exists() {
                 let apt = r#"apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" -o Debug::NoLocking=1"#;
-                let script = format!("{apt} update; {apt} download nats-server && dpkg -x nats-server_*.deb . && rm -r lists");
+                let script =
+                    format!("{apt} update; {apt} download nats-server && dpkg -x nats-server_*.deb . && rm -r lists");
                 let output = Command::new("sh").args(["-c", &script]).current_dir(&folder).output().unwrap();
                 assert!(program.exists(), "{MISSING}\n{}", String::from_utf8_lossy(&output.stderr));
             }

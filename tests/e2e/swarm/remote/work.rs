@@ -5,7 +5,8 @@ use super::*;
 #[tokio::test]
 async fn members_start_from_the_users_tree_and_their_changes_and_transcripts_come_back() {
     let (nats, world) = (Nats::start().await, controller().await);
-    let member = runs("ls -A | xargs; cat notes.txt; git log --all --format=%s; echo ITEM > ITEM.txt; echo ITEM >> notes.txt");
+    let member =
+        runs("ls -A | xargs; cat notes.txt; git log --all --format=%s; echo ITEM > ITEM.txt; echo ITEM >> notes.txt");
     let machine = Machine::start(&nats, member).await;
     world.write("server.pem", "tracked secret");
     world.git(&["add", "."]);
@@ -76,7 +77,12 @@ async fn paths_are_judged_as_they_resolve_on_the_worker() {
     })
     .await;
     let (home, there) = (&machine.world.home, &machine.world);
-    for (link, file) in [("to-key", ".ssh/id_rsa"), ("to-vault", "vault/plans"), ("to-login", ".pi/agent/auth.json"), ("to-plain", "plain")] {
+    for (link, file) in [
+        ("to-key", ".ssh/id_rsa"),
+        ("to-vault", "vault/plans"),
+        ("to-login", ".pi/agent/auth.json"),
+        ("to-plain", "plain"),
+    ] {
         there.write(home.join(file), "{}");
         std::os::unix::fs::symlink(home.join(file), home.join(link)).unwrap();
     }
@@ -128,7 +134,9 @@ async fn in_pi_a_remote_member_shows_progress_can_be_cancelled_resumed_and_steer
     let steer = json!(["agent_steer", { "agent_id": "agent-2", "message": "Use tabs." }]).to_string();
     assert!(!call(&mut pi, &steer).await.is_error);
     steered.open();
-    world.wait_for_requests(1, |request| request.latest().contains("</swarm>") && request.latest().contains("tabs")).await;
+    world
+        .wait_for_requests(1, |request| request.latest().contains("</swarm>") && request.latest().contains("tabs"))
+        .await;
 
     assert_eq!(world.read("made.txt"), "afar");
     assert_has(&world.run(&["brief"]).await.exits(0).stdout, &["made.txt", "agent-2"]);

@@ -129,3 +129,14 @@ async fn isolation_that_cannot_be_given_fails_the_launch() {
     assert!(!world.requests().iter().any(|request| is_worker(request)));
     pi.exit().await;
 }
+
+#[tokio::test]
+async fn many_members_come_and_go_at_once() {
+    let world = project().await;
+    let items: Vec<_> =
+        (0..32).map(|at| if at % 2 == 0 { format!("echo > made-{at}") } else { "true".into() }).collect();
+    let ran = isolated(&world, &items.iter().map(String::as_str).collect::<Vec<_>>()).await.exits(0);
+    assert_eq!(fates(&ran), ["applied", "empty"].repeat(16));
+    assert_eq!(world.git(&["status", "-s"]).lines().count(), 16);
+    assert_tidy(&world);
+}

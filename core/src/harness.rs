@@ -175,14 +175,13 @@ impl Harness {
             *ownership = lock;
             self.0.owned.store(ownership.is_some(), Ordering::Relaxed);
             self.require_ownership()?;
-            let found_running = self.main_state().running;
             let delivered = self.warn_once(self.wakes().recover().await).unwrap_or_default();
             // One module's trouble leaves the others running.
             for module in self.modules() {
                 self.warn_once(module.recover(self, self.0.setup.reason).await);
             }
             delivered.iter().for_each(|pending| self.wakes().conclude(pending));
-            tokio::spawn(arbitrate(self.clone(), found_running));
+            tokio::spawn(arbitrate(self.clone()));
             self.credit_workers()?;
         }
         Ok(())

@@ -65,9 +65,10 @@ fn update(db: &Connection, session: &SessionId, swarm: u32, member: &Member) -> 
 }
 
 pub(crate) fn save<'a>(harness: &Harness, swarm: u32, members: impl IntoIterator<Item = &'a Member>) -> Result<()> {
-    harness
-        .store()
-        .transaction(|db| members.into_iter().try_for_each(|member| update(db, harness.session(), swarm, member)))
+    let (owner, members): (_, Vec<_>) = (harness.clone(), members.into_iter().cloned().collect());
+    harness.store().insist(move || {
+        owner.store().transaction(|db| members.iter().try_for_each(|member| update(db, owner.session(), swarm, member)))
+    })
 }
 
 /// Saves a member that has just started or ended, and says so on the bus.
@@ -86,7 +87,8 @@ pub(crate) fn announce(harness: &Harness, swarm: u32, member: &Member) -> Result
 }
 
 pub(crate) fn save_announcing(harness: &Harness, swarm: u32, member: &Member, fact: &Fact) -> Result<()> {
-    harness.bus().publish_with(fact, |db, _| update(db, harness.session(), swarm, member))
+    let (owner, member, fact) = (harness.clone(), member.clone(), fact.clone());
+    harness.store().insist(move || owner.bus().publish_with(&fact, |db, _| update(db, owner.session(), swarm, &member)))
 }
 
 pub(crate) fn label(member: &Member) -> String {
@@ -95,7 +97,10 @@ pub(crate) fn label(member: &Member) -> String {
 
 pub(crate) fn set_reported(harness: &Harness, swarm: u32, reported: bool) -> Result<()> {
     let sql = "UPDATE swarms SET reported = ? WHERE session = ? AND number = ?";
-    harness.store().with(|db| db.prepare_cached(sql)?.execute((reported, harness.session(), swarm)).map(drop))
+    let (store, session) = (harness.store().clone(), harness.session().clone());
+    harness
+        .store()
+        .insist(move || store.with(|db| db.prepare_cached(sql)?.execute((reported, &session, swarm)).map(drop)))
 }
 
 /// The session's swarms that meet `condition`, newest first. In it, `s` is the swarm and `?2` is `value`.

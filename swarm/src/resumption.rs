@@ -1,5 +1,7 @@
 //! Swarms that no tool call waits for: resumed by the user, or left by the session's last owner.
 
+use std::collections::BTreeSet;
+
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{Harness, Level, Message, Result, StartReason};
 
@@ -33,7 +35,8 @@ fn awaiting_report(harness: &Harness, wake: &Wake) -> Result<Option<Swarm>> {
 fn run_for_parent(swarms: &Swarms, harness: &Harness, swarm: Swarm) -> Result<()> {
     let (number, id) = (swarm.number, swarm.id());
     harness.wakes().cancel(NAME, &id)?;
-    edit_resumed(harness, |resumed| resumed.push(number))?;
+    edit_resumed(harness, |resumed| _ = resumed.insert(number))?;
+    records::set_reported(harness, number, false)?;
     let progress = {
         let (harness, id) = (harness.clone(), id.clone());
         move |tally| harness.frontend().set_status(&id, Some(&format!("{id}: {tally}")))
@@ -50,20 +53,25 @@ fn run_for_parent(swarms: &Swarms, harness: &Harness, swarm: Swarm) -> Result<()
         if owner.closing().is_cancelled() {
             return Ok(());
         }
-        edit_resumed(&owner, |resumed| resumed.retain(|&other| other != number))?;
-        let swarm = ran?;
-        if tools::was_cancelled(&swarm) {
+        let told = ran.and_then(|swarm| {
+            if !tools::was_cancelled(&swarm) {
+                return owner.wakes().request(NAME, Wake::soon(&id, format!("the report of {id}")));
+            }
             owner.frontend().notify(Level::Info, &format!("{id} was cancelled: {}.", swarm.tally()));
-        } else {
-            owner.wakes().request(NAME, Wake::soon(&id, format!("the report of {id}")))?;
-        }
-        Ok(())
+            Ok(())
+        });
+        // Last, so that a kill at any point leaves either the wake or this entry.
+        told.and(edit_resumed(&owner, |resumed| _ = resumed.remove(&number)))
     });
     Ok(())
 }
 
-fn edit_resumed(harness: &Harness, edit: impl FnOnce(&mut Vec<u32>)) -> Result<()> {
-    let mut resumed = harness.store().get(harness.session(), RESUMED_KEY)?.unwrap_or_default();
+fn resumed(harness: &Harness) -> Result<BTreeSet<u32>> {
+    Ok(harness.store().get(harness.session(), RESUMED_KEY)?.unwrap_or_default())
+}
+
+fn edit_resumed(harness: &Harness, edit: impl FnOnce(&mut BTreeSet<u32>)) -> Result<()> {
+    let mut resumed = resumed(harness)?;
     edit(&mut resumed);
     harness.store().set(harness.session(), RESUMED_KEY, &resumed)
 }
@@ -76,14 +84,19 @@ pub(crate) async fn recover(swarms: &Swarms, harness: &Harness, reason: StartRea
     harness.host().end_processes(vec![harness.transcripts()]).await;
     // A killed engine leaves its count on the screen.
     harness.frontend().set_status(run::FOOTER_KEY, None);
-    let mut resumed = Vec::new();
-    edit_resumed(harness, |stored| resumed = std::mem::take(stored))?;
+    if reason == StartReason::Opened {
+        edit_resumed(harness, BTreeSet::clear)?;
+    }
+    let (resumed, pending) = (resumed(harness)?, harness.wakes().pending());
+    let has_ended = |swarm: &Swarm| pending.iter().any(|it| it.module == NAME && it.wake.key == swarm.id());
     let killed = State::stopped(Reason::ProcessRestart, "reins or Pi was killed while it ran");
     for mut swarm in left {
         swarm.halt(harness, &killed)?;
         match reason {
-            StartReason::Restarted if resumed.contains(&swarm.number) => run_for_parent(swarms, harness, swarm)?,
-            // Its tool call is about to be made again.
+            StartReason::Restarted if resumed.contains(&swarm.number) && !has_ended(&swarm) => {
+                run_for_parent(swarms, harness, swarm)?;
+            }
+            // Its report is on its way, or its tool call is about to be made again.
             StartReason::Restarted => {}
             StartReason::Opened => {
                 harness.wakes().cancel(NAME, &swarm.id())?;

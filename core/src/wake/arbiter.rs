@@ -33,13 +33,10 @@ impl Desk {
 }
 
 /// Runs for as long as this process owns the session.
-pub(crate) async fn arbitrate(harness: Harness, found_running: bool) {
+pub(crate) async fn arbitrate(harness: Harness) {
     let (wakes, clock) = (harness.wakes(), harness.clock());
     let mut changes = wakes.desk.subscribe();
     let rounds = async {
-        if found_running {
-            wakes.conclude_latecomers().await;
-        }
         loop {
             harness.store().usable().await;
             let step = changes.borrow_and_update().step(clock.now());
@@ -61,21 +58,15 @@ pub(crate) async fn arbitrate(harness: Harness, found_running: bool) {
 }
 
 impl Wakes<'_> {
-    /// The last owner may have started the run under way with wakes that the host had yet to store when asked.
-    async fn conclude_latecomers(&self) {
-        self.desk
-            .subscribe()
-            .wait_for(|desk| !desk.main.running)
-            .await
-            .map(drop)
-            .expect("the harness holds the sender");
-        let delivered = self.harness.warn_once(self.delivered_among(self.pending()).await).unwrap_or_default();
-        delivered.iter().for_each(|pending| self.conclude(pending));
-    }
-
     /// False if the host turned out to be busy.
     async fn deliver(&self, due: &[Pending]) -> bool {
         let (harness, epoch) = (self.harness, self.desk.borrow().epoch);
+        let doubtful = due.iter().filter(|pending| pending.may_have_arrived).cloned().collect();
+        let arrived = harness.warn_once(self.delivered_among(doubtful).await).unwrap_or_default();
+        if !arrived.is_empty() {
+            arrived.iter().for_each(|pending| self.conclude(pending));
+            return true;
+        }
         let mut turn = Vec::new();
         for pending in due {
             let composed = match harness.module(&pending.module) {
@@ -107,13 +98,27 @@ impl Wakes<'_> {
             .warn_once(harness.frontend().wake(sent.iter().map(|pending| pending.id.clone()).collect(), messages).await)
         {
             Some(true) => sent.iter().for_each(|pending| self.conclude(pending)),
-            Some(false) => return false,
+            Some(false) => {
+                self.doubt(&sent);
+                return false;
+            }
             None => {
+                self.doubt(&sent);
                 let epoch = self.desk.borrow().epoch;
                 sent.iter().for_each(|pending| self.hold(pending, epoch));
             }
         }
         true
+    }
+
+    /// The host may have stored some of a turn's messages before it failed, as on a full disk.
+    fn doubt(&self, sent: &[&Pending]) {
+        self.desk.send_if_modified(|desk| {
+            for pending in desk.pending.values_mut() {
+                pending.may_have_arrived |= sent.iter().any(|other| other.id == pending.id);
+            }
+            false
+        });
     }
 
     /// A hold decided before the latest change may already be out of date.

@@ -57,6 +57,8 @@ pub struct Pending {
     pub wake: Wake,
     pub held: bool,
     id: String,
+    /// The host is asked whether it has this one before it is sent.
+    may_have_arrived: bool,
 }
 
 #[derive(Default)]
@@ -104,7 +106,7 @@ impl Wakes<'_> {
     pub fn request(&self, module: &str, wake: Wake) -> Result<()> {
         self.harness.require_ownership()?;
         let (store, session) = (self.harness.store().clone(), self.harness.session().clone());
-        let pending = Pending { module: module.into(), wake, held: false, id: store.new_id()? };
+        let pending = Pending { module: module.into(), wake, held: false, id: store.new_id()?, may_have_arrived: false };
         let Pending { module, wake, id, .. } = pending.clone();
         self.harness.store().insist(move || {
             let (sql, row) = (
@@ -142,11 +144,13 @@ impl Wakes<'_> {
 
     /// Takes up the wakes that the last owner stored. Returns those that it had in fact delivered.
     pub(crate) async fn recover(&self) -> Result<Vec<Pending>> {
+        // A busy host may have taken a wake from the last owner, and have yet to store it.
+        let may_have_arrived = !self.harness.main_state().is_idle();
         let stored: Vec<Pending> = self.harness.store().with(|db| {
             let mut query = db.prepare_cached("SELECT module, id, wake FROM wakes WHERE session = ?")?;
             let rows = query.query_map([self.harness.session()], |row| {
                 let (module, id, Json(wake)) = row.try_into()?;
-                Ok(Pending { module, wake, held: false, id })
+                Ok(Pending { module, wake, held: false, id, may_have_arrived })
             })?;
             rows.collect()
         })?;

@@ -101,9 +101,6 @@ pub(crate) fn woken(pi: &Pi, ids: Vec<String>, keys: &[String], messages: &[Mess
     for id in ids {
         world.require(saved.ids.insert(id.clone()), NoDoubledWake, format_args!("the wake {id} came twice"));
     }
-    if messages.len() > 1 {
-        world.count("wakes merged");
-    }
     for (key, Message { topic, text, .. }) in keys.iter().zip(messages) {
         let heard = &mut saved.heard;
         let (kind, read) = match topic.as_str() {

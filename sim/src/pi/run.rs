@@ -79,15 +79,22 @@ impl Pi {
     /// Resolves once the messages are in the session's file, or to false if Pi is busy.
     pub(super) fn wake(
         self: &Arc<Self>,
-        ids: Vec<String>,
-        keys: Vec<String>,
-        messages: Vec<Message>,
+        mut ids: Vec<String>,
+        mut keys: Vec<String>,
+        mut messages: Vec<Message>,
     ) -> impl Future<Output = bool> + use<> {
         let (confirm, confirmed) = oneshot::channel();
         if self.is_free() {
             checks::wake_is_wanted(self, &messages);
+            // Pi stores the others at once, and the one that starts the run only after the engine has set that up.
+            let last = ids.len() - 1;
+            let trigger = (ids.split_off(last), keys.split_off(last), messages.split_off(last));
+            if last > 0 {
+                self.world.count("wakes merged");
+            }
+            checks::woken(self, ids, &keys, &messages);
             self.start_run(true, move |pi| {
-                checks::woken(pi, ids, &keys, &messages);
+                checks::woken(pi, trigger.0, &trigger.1, &trigger.2);
                 let _ = confirm.send(());
             });
         } else {

@@ -100,5 +100,5 @@ async fn a_request_that_waits_at_the_gate_is_put_to_the_next_engine() {
 
 #[tokio::test]
 async fn a_wake_that_pi_has_taken_but_not_yet_stored_is_not_sent_again() {
-    goal_survives_kill_at("before_agent_start", r#"event.prompt.includes("background task has ended")"#).await;
+    goal_survives_kill_at("before_agent_start", r#"event.message?.customType === "reins-task""#).await;
 }

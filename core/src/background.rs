@@ -8,12 +8,22 @@ use serde::{Deserialize, Serialize};
 use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
+use crate::glance::TaskGlance;
 use crate::{Agent, Error, Harness, Invocation, Result, Seat, ToolCall, ToolOutput, Verdict};
 
 #[async_trait]
 pub trait Tasks: Send + Sync {
     /// Makes a task of a call that the [`Launcher`] understands, and answers the call at once.
     async fn start_agents(&self, harness: &Harness, invocation: &Invocation) -> Result<ToolOutput>;
+
+    /// The running tasks, and the latest that have finished.
+    fn glances(&self, harness: &Harness) -> Result<Vec<TaskGlance>>;
+
+    /// The end of a task's log, in about `bytes`.
+    fn output(&self, harness: &Harness, id: &str, bytes: usize) -> Result<String>;
+
+    /// Begins to stop a task, as the user wishes.
+    fn stop_for_user(&self, harness: &Harness, id: &str);
 }
 
 #[async_trait]

@@ -34,6 +34,23 @@ impl Harness {
         ran
     }
 
+    /// The arguments of the command `name` that begin with what is `typed`.
+    pub fn complete(&self, name: &str, typed: &str) -> Vec<String> {
+        let patterns = self.modules().iter().find_map(|module| {
+            let command = module.commands().into_iter().find(|command| command.name == name)?;
+            Some([command.completions, self.warn_once(module.completions(self, name)).unwrap_or_default()].concat())
+        });
+        let words: Vec<_> = typed.rsplit_once(' ').iter().flat_map(|(whole, _)| whole.split(' ')).collect();
+        let fill = |pattern: &String| {
+            let filled = |(at, word)| if word == "*" { words.get(at).copied() } else { Some(word) };
+            Some(pattern.split(' ').enumerate().map(filled).collect::<Option<Vec<_>>>()?.join(" "))
+        };
+        let offers: Vec<_> = patterns.iter().flatten().filter_map(fill).collect();
+        // An open menu would take the Enter that is meant to send a finished word.
+        let is_finished = offers.iter().any(|offer| offer == typed);
+        offers.into_iter().filter(|offer| !is_finished && offer.starts_with(typed)).collect()
+    }
+
     /// A message is on its way to the main agent. A module that fails leaves it as it was.
     pub async fn receive(&self, mut prompt: Prompt) -> Interception {
         if prompt.from_user {

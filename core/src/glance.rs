@@ -1,4 +1,4 @@
-//! Swarms as those who only watch them see them.
+//! Swarms and tasks as those who only watch them see them.
 
 use std::path::PathBuf;
 
@@ -48,4 +48,17 @@ pub struct MemberGlance {
     pub answer: String,
     /// Pi's session format. It grows as the member works, and may not exist yet.
     pub transcript: PathBuf,
+}
+
+#[derive(Clone, Debug, PartialEq, Eq)]
+pub struct TaskGlance {
+    pub id: String,
+    pub label: String,
+    /// The swarm that it runs, unless it is a shell job.
+    pub swarm: Option<u32>,
+    pub phase: Phase,
+    /// Why it failed or was aborted.
+    pub detail: Option<String>,
+    pub started: Timestamp,
+    pub ended: Option<Timestamp>,
 }

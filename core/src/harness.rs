@@ -286,7 +286,7 @@ impl Harness {
 
     /// Waits for the user's attention.
     pub async fn dialog(&self) -> Dialog<'_> {
-        Dialog { frontend: self.frontend(), _turn: self.0.dialog_turn.lock().await }
+        Dialog::new(self, self.0.dialog_turn.lock().await)
     }
 
     /// Adds to the main session's totals whatever workers have spent since the last call.

@@ -32,12 +32,14 @@ pub mod services;
 mod session;
 pub mod site;
 pub mod store;
+pub mod terminal;
 #[cfg(feature = "testing")]
 pub mod testing;
 pub mod text;
 mod tool;
 pub mod tool_names;
 mod trust;
+pub mod view;
 pub mod wake;
 pub mod workplace;
 
@@ -52,7 +54,8 @@ pub use lock::is_owned;
 pub use model::{Catalog, ModelChoice, ModelId, ModelInfo, Thinking, Usage};
 pub use module::{CommandSpec, Interception, Module, Stage};
 pub use session::{
-    AgentId, Ending, Frontend, History, Host, Level, Reply, Session, SessionId, ShellOutcome, Worker, WorkerSpec,
+    AgentId, Ending, Extension, Frontend, History, Host, Level, Reply, Session, SessionId, ShellOutcome, Worker,
+    WorkerSpec,
 };
 pub use tool::{Invocation, ToolCall, ToolOutput, ToolSpec, Verdict};
 pub use trust::Trust;

@@ -10,6 +10,7 @@ use ts_rs::TS;
 use crate::background::{Launcher, Tasks};
 use crate::resources::{AgentTypes, Known, Resources};
 use crate::services::{Goals, Permissions, Snapshots, Workers};
+use crate::terminal::Presenter;
 use crate::wake::{Delivery, Wake};
 use crate::workplace::Workplace;
 use crate::{
@@ -23,13 +24,21 @@ pub struct CommandSpec {
     pub name: String,
     pub description: String,
     /// What Tab offers for the arguments. The word `*` stands for whatever was typed in its place.
+    #[serde(skip)]
     pub completions: Vec<String>,
+    /// A key, such as `ctrl+shift+t`, that runs it with no arguments.
+    pub shortcut: Option<String>,
 }
 
 impl CommandSpec {
     pub fn new(name: &str, description: &str, completions: &[&str]) -> Self {
         let completions = completions.iter().map(|&word| word.into()).collect();
-        Self { name: name.into(), description: description.into(), completions }
+        Self { name: name.into(), description: description.into(), completions, shortcut: None }
+    }
+
+    #[must_use]
+    pub fn shortcut(self, key: &str) -> Self {
+        Self { shortcut: Some(key.into()), ..self }
     }
 }
 
@@ -82,6 +91,11 @@ pub trait Module: Send + Sync {
 
     fn commands(&self) -> Vec<CommandSpec> {
         Vec::new()
+    }
+
+    /// More for Tab to offer after one of its commands, such as the ids that exist just now.
+    fn completions(&self, harness: &Harness, command: &str) -> Result<Vec<String>> {
+        Ok(Vec::new())
     }
 
     /// Called once, in every process that opens the session, before any call is judged.
@@ -239,6 +253,10 @@ pub trait Module: Send + Sync {
     /// and again as it starts or resumes. An error fails that.
     async fn workplace(&self, harness: &Harness) -> Result<Option<Arc<dyn Workplace>>> {
         Ok(None)
+    }
+
+    fn presenter(&self) -> Option<&dyn Presenter> {
+        None
     }
 
     fn goals(&self) -> Option<&dyn Goals> {

@@ -9,6 +9,7 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::site::{Look, Site};
+use crate::terminal::Terminal;
 use crate::{Catalog, Door, Error, Message, ModelChoice, ModelId, Question, Result, Seat, Usage};
 
 macro_rules! id {
@@ -177,6 +178,15 @@ pub enum Level {
     Error,
 }
 
+/// What another of the host's extensions offers.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Serialize, Deserialize, TS)]
+pub struct Extension {
+    pub path: PathBuf,
+    /// Of two tools with one name, the host lists only the one that it uses.
+    pub tools: Vec<String>,
+    pub commands: Vec<String>,
+}
+
 /// The main session, and the person at it.
 #[async_trait]
 pub trait Frontend: Session {
@@ -191,6 +201,19 @@ pub trait Frontend: Session {
 
     /// Whether anyone can answer a dialog.
     fn has_ui(&self) -> bool;
+
+    /// Modules draw through [`Harness::presenter`](crate::Harness::presenter).
+    fn terminal(&self) -> Option<Arc<dyn Terminal>> {
+        None
+    }
+
+    /// Has the user's terminal, if there is one, ring and raise a desktop notification.
+    fn alert(&self, _title: &str, _text: &str) {}
+
+    /// Those that offer a tool or a command.
+    async fn other_extensions(&self) -> Result<Vec<Extension>> {
+        Ok(Vec::new())
+    }
 
     /// Modules ask through [`Harness::dialog`](crate::Harness::dialog), which takes turns.
     async fn ask(&self, question: Question) -> Result<Option<String>>;

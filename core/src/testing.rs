@@ -26,6 +26,9 @@ pub struct Record {
     pub answers: VecDeque<Option<String>>,
     pub questions: Vec<Question>,
     pub notices: Vec<String>,
+    /// Each as `title: text`.
+    pub alerts: Vec<String>,
+    pub terminal: Option<Arc<dyn terminal::Terminal>>,
     pub status: BTreeMap<String, String>,
     /// The messages of each turn that a wake started, until [`Fake::next_turn`] takes them.
     pub turns: VecDeque<Vec<Message>>,
@@ -181,6 +184,14 @@ impl Frontend for Handle {
         self.fake().is_ok_and(|fake| fake.record().has_ui)
     }
 
+    fn terminal(&self) -> Option<Arc<dyn terminal::Terminal>> {
+        self.fake().ok()?.record().terminal.clone()
+    }
+
+    fn alert(&self, title: &str, text: &str) {
+        self.edit(|record| record.alerts.push(format!("{title}: {text}")));
+    }
+
     async fn ask(&self, question: Question) -> Result<Option<String>> {
         if !self.has_ui() {
             return Ok(None);
@@ -242,6 +253,7 @@ impl Frontend for Handle {
 
     fn point(&self, topic: &str, revision: &str) {
         self.edit(|record| drop(record.pointers.insert(topic.into(), revision.into())));
+        self.edit(|record| record.delivered.push(revision.into()));
     }
 
     async fn peer_entry(&self, entry_type: &str) -> Result<Option<Value>> {

@@ -2,10 +2,18 @@
 
 import { type ExtensionAPI, type ExtensionContext, highlightCode } from "@earendil-works/pi-coding-agent";
 import { Text } from "@earendil-works/pi-tui";
+import type { Link } from "./link.ts";
 import type { Question } from "./wire.ts";
 
 /** A stored format: the type of the session entries that hold a document the user was shown. */
 export const DOCUMENT = "reins-document";
+
+export function showDocuments(pi: ExtensionAPI): void {
+  pi.registerEntryRenderer<string>(
+    DOCUMENT,
+    ({ data }) => new Text(highlightCode(data ?? "", "markdown").join("\n"), 1, 0),
+  );
+}
 
 export class Dialogs {
   readonly #pi: ExtensionAPI;
@@ -14,15 +22,13 @@ export class Dialogs {
   constructor(pi: ExtensionAPI, ctx: ExtensionContext) {
     this.#pi = pi;
     this.#ctx = ctx;
-    // As source, since rendering would hide comments from the person who approves them.
-    pi.registerEntryRenderer<string>(
-      DOCUMENT,
-      ({ data }) => new Text(highlightCode(data ?? "", "markdown").join("\n"), 1, 0),
-    );
   }
 
-  async ask(question: Question, signal: AbortSignal): Promise<string | null> {
-    return (await this.#open(question, signal)) ?? null;
+  async ask(question: Question, link: Link, signal: AbortSignal): Promise<string | null> {
+    const stopListening = this.#ctx.ui.onTerminalInput(
+      () => void link.note({ op: "pressed", surface: null, key: "other" }),
+    );
+    return (await this.#open(question, signal).finally(stopListening)) ?? null;
   }
 
   #open(question: Question, signal: AbortSignal): Promise<string | undefined> {
@@ -32,7 +38,7 @@ export class Dialogs {
     const { title, document, options } = question;
     if (document === null) return ui.select(title, options, { signal });
     if (mode !== "tui") return ui.select(`${title}\n\n${document}`, options, { signal });
-    // A dialog cannot scroll, but the transcript can.
+    // The engine has no module that draws. Pi's own dialog cannot scroll, but the transcript can.
     this.#pi.appendEntry(DOCUMENT, document);
     return ui.select(`${title}\n(Page Up to read all of it)`, options, { signal });
   }

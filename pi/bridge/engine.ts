@@ -29,7 +29,7 @@ interface Connection {
 }
 
 const EXIT_LIMIT_MS = 10_000;
-const UNASKED_RESTARTS = 3;
+export const UNASKED_RESTARTS = 3;
 const STEADY_AFTER_MS = 60_000;
 const manifest: Manifest = JSON.parse(readFileSync(join(__dirname, "reins.json"), "utf8"));
 
@@ -37,6 +37,9 @@ interface ProcessState {
   socket: string | undefined;
   served: Set<string>;
   hadProtectedFiles: Record<string, boolean>;
+  /** What the latest engine draws in the transcript. */
+  tools?: string[];
+  topics?: string[];
 }
 
 /** Outlives reloads, and is shared by every copy of the bridge in the process. */
@@ -70,6 +73,12 @@ export class Engine {
 
   async call<C extends Call>(call: C, signal?: AbortSignal): Promise<Answer<C>> {
     return (await this.link()).call(call, signal);
+  }
+
+  /** For calls that are not worth starting an engine for. */
+  async callIfUp<C extends Call>(call: C): Promise<Answer<C>> {
+    if (!this.#link) throw new Lost("no engine runs");
+    return this.call(call);
   }
 
   /** For calls that are safe to make twice. */

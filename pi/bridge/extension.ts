@@ -7,7 +7,9 @@ import {
   hasTrustRequiringProjectResources,
   VERSION,
 } from "@earendil-works/pi-coding-agent";
-import { Dialogs } from "./dialogs.ts";
+import { Cards } from "./cards.ts";
+import { Dialogs, showDocuments } from "./dialogs.ts";
+import { EditorFrame } from "./editor.ts";
 import { Engine, processState } from "./engine.ts";
 import { reasonOf } from "./link.ts";
 import { forwardEvents } from "./main-events.ts";
@@ -16,11 +18,14 @@ import { MainSession } from "./main-session.ts";
 import { registerOffers } from "./offers.ts";
 import { carryOut } from "./orders.ts";
 import { flags, offerSkills } from "./resources.ts";
+import { Surfaces } from "./surfaces.ts";
 import { Wakes } from "./wakes.ts";
 import type { PiTrust } from "./wire.ts";
 import { Workers } from "./workers.ts";
 
 export default function reins(pi: ExtensionAPI): void {
+  const cards = new Cards(pi);
+  showDocuments(pi);
   // No process starts here: Pi also loads extensions when it will open no session.
   pi.on("session_start", async (event, ctx) => {
     const session = ctx.sessionManager.getSessionId();
@@ -28,14 +33,15 @@ export default function reins(pi: ExtensionAPI): void {
     if (processState.served.has(session)) return;
     processState.served.add(session);
     pi.on("session_shutdown", () => void processState.served.delete(session));
-    await serve(pi, ctx, event.reason === "reload");
+    await serve(pi, ctx, cards, event.reason === "reload");
   });
 }
 
-async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean): Promise<void> {
+async function serve(pi: ExtensionAPI, ctx: ExtensionContext, cards: Cards, reloaded: boolean): Promise<void> {
   const main = new MainSession(pi, ctx);
   const workers = new Workers(pi, ctx, main.lender);
   const [wakes, dialogs] = [new Wakes(pi, ctx, main), new Dialogs(pi, ctx)];
+  const [surfaces, editor] = [new Surfaces(pi, ctx), new EditorFrame(pi, ctx)];
   const trust = trustOf(ctx);
   const engine = new Engine(reloaded ? "restarted" : "opened", {
     session: () => ({
@@ -48,17 +54,23 @@ async function serve(pi: ExtensionAPI, ctx: ExtensionContext, reloaded: boolean)
       title: pi.getSessionName() ?? "",
       parent_file: ctx.sessionManager.getHeader()?.parentSession ?? null,
       has_ui: ctx.hasUI,
+      viewport: surfaces.viewport(),
       trust,
       main: main.state,
       pointers: main.pointers(),
     }),
-    obey: (order, link, signal) => carryOut(order, { main, wakes, dialogs, workers, link, signal }),
-    started: (hello) =>
-      registerOffers(pi, engine, main, hello, (prompt) => {
+    obey: (order, link, signal) => carryOut(order, { main, wakes, dialogs, surfaces, editor, workers, link, signal }),
+    started: (hello) => {
+      cards.connect(engine, hello, ctx);
+      registerOffers(pi, ctx, engine, main, hello, (prompt) => {
         wakes.userSpoke(false);
         workers.inherit(prompt, false);
-      }),
-    lost: () => workers.closeAll(),
+      });
+    },
+    lost: () => {
+      surfaces.eraseAll();
+      return workers.closeAll();
+    },
   });
   forwardEvents(pi, engine, main, wakes, workers);
   offerSkills(pi, engine);

@@ -1,17 +1,19 @@
 // What the engine can do with the main session and its user.
 
+import { realpathSync } from "node:fs";
+import { dirname, isAbsolute } from "node:path";
 import type { AssistantMessage } from "@earendil-works/pi-ai";
 import type { AgentToolUpdateCallback, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
 import { DOCUMENT } from "./dialogs.ts";
 import { Lender } from "./lending.ts";
 import { idOf, piUsageOf } from "./requests.ts";
 import { replyOf } from "./transcript.ts";
-import type { AgentId, Catalog, Fault, JsonValue, Level, MainState, ModelId, Reply, Usage } from "./wire.ts";
+import type { AgentId, Catalog, Extension, Fault, JsonValue, Level, MainState, ModelId, Reply, Usage } from "./wire.ts";
 
 /** Pi does not say when it declines a prompt, or when another extension takes it. */
 export const START_LIMIT_MS = 10_000;
 /** A stored format: the type of the session entries that point into the store. */
-const POINTER = "reins";
+export const POINTER = "reins";
 
 export class MainSession {
   /** Where each running tool call of ours shows its progress, by key. */
@@ -60,6 +62,18 @@ export class MainSession {
         price: available.cost.input + available.cost.output || 0,
       })),
     };
+  }
+
+  otherExtensions(): Extension[] {
+    const tools = this.#pi.getAllTools();
+    const commands = this.#pi.getCommands().filter(({ source }) => source === "extension");
+    const paths = new Set([...tools, ...commands].map(({ sourceInfo }) => sourceInfo.path));
+    const from = (path: string, offers: (typeof tools | typeof commands)[number][]): string[] =>
+      // Pi numbers the commands that share a name.
+      offers.filter(({ sourceInfo }) => sourceInfo.path === path).map(({ name }) => name.replace(/:\d+$/, ""));
+    return [...paths]
+      .filter((path) => isAbsolute(path) && realpathSync(dirname(path)) !== realpathSync(__dirname))
+      .map((path) => ({ path, tools: from(path, tools), commands: from(path, commands) }));
   }
 
   prompt(text: string): Promise<Reply> {

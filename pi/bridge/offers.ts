@@ -1,7 +1,8 @@
 // Registers the tools and commands that the engine lists in its handshake.
 
 import { randomUUID } from "node:crypto";
-import type { BuildSystemPromptOptions, ExtensionAPI } from "@earendil-works/pi-coding-agent";
+import type { BuildSystemPromptOptions, ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
+import type { AutocompleteProvider, KeyId } from "@earendil-works/pi-tui";
 import type { Engine } from "./engine.ts";
 import { reasonOf } from "./link.ts";
 import { awaitQuiet, exitWith } from "./main-events.ts";
@@ -15,6 +16,7 @@ const registered = new WeakSet<ExtensionAPI>();
 
 export function registerOffers(
   pi: ExtensionAPI,
+  { ui }: ExtensionContext,
   engine: Engine,
   main: MainSession,
   hello: Hello,
@@ -26,7 +28,28 @@ export function registerOffers(
   for (const tool of hello.tools) registerTool(pi, engine, main, tool);
   main.addTools([]);
   for (const command of hello.commands) registerCommand(pi, engine, main, command, commanded);
+  ui.addAutocompleteProvider((usual) => argumentsFirst(usual, hello.commands));
 }
+
+/** After a command's name, Pi's Tab offers only files. */
+function argumentsFirst(usual: AutocompleteProvider, commands: CommandSpec[]): AutocompleteProvider {
+  return {
+    triggerCharacters: usual.triggerCharacters,
+    applyCompletion: usual.applyCompletion.bind(usual),
+    shouldTriggerFileCompletion: (lines, row, column) =>
+      isOurs(lines[row], commands) || (usual.shouldTriggerFileCompletion?.(lines, row, column) ?? true),
+    async getSuggestions(lines, row, column, options) {
+      const ours =
+        options.force &&
+        isOurs(lines[row], commands) &&
+        (await usual.getSuggestions(lines, row, column, { ...options, force: false }));
+      return ours || usual.getSuggestions(lines, row, column, options);
+    },
+  };
+}
+
+const isOurs = (line: string | undefined, commands: CommandSpec[]): boolean =>
+  commands.some(({ name }) => line?.startsWith(`/${name} `));
 
 function registerTool(
   pi: ExtensionAPI,
@@ -72,23 +95,24 @@ function registerCommand(
   spec: CommandSpec,
   commanded: Commanded,
 ): void {
-  pi.registerCommand(spec.name, {
-    description: spec.description,
-    getArgumentCompletions(typed) {
-      const words = typed.split(" ").slice(0, -1);
-      const filled = spec.completions.map((completion) =>
-        completion.split(" ").map((word, at) => (word === "*" ? words[at] : word)),
-      );
-      const matches = filled
-        .filter((parts) => !parts.includes(undefined))
-        .map((parts) => parts.join(" "))
-        .filter((word) => word.startsWith(typed) && word !== typed);
-      return matches.length > 0 ? matches.map((value) => ({ value, label: value })) : null;
+  const { name, description, shortcut } = spec;
+  if (shortcut) {
+    const handler = (): void =>
+      void engine
+        .call({ op: "run_command", name, arguments: "" })
+        .catch((error) => main.notify("error", reasonOf(error)));
+    pi.registerShortcut(shortcut as KeyId, { description, handler });
+  }
+  pi.registerCommand(name, {
+    description,
+    async getArgumentCompletions(typed) {
+      const offers = await engine.callIfUp({ op: "complete", name, typed }).catch(() => []);
+      return offers.map((value) => ({ value, label: value }));
     },
     async handler(args, ctx) {
       commanded(ctx.getSystemPromptOptions());
       try {
-        await engine.call({ op: "run_command", name: spec.name, arguments: args });
+        await engine.call({ op: "run_command", name, arguments: args });
         // With no UI, Pi exits as soon as this returns.
         if (!ctx.hasUI) await awaitQuiet(engine).then(() => ctx.waitForIdle());
       } catch (error) {

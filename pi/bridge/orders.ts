@@ -1,9 +1,11 @@
 // Hands each of the engine's orders to the session that it is for.
 
 import type { Dialogs } from "./dialogs.ts";
+import type { EditorFrame } from "./editor.ts";
 import type { Link } from "./link.ts";
 import { MAIN } from "./main-gate.ts";
 import type { MainSession } from "./main-session.ts";
+import type { Surfaces } from "./surfaces.ts";
 import type { Wakes } from "./wakes.ts";
 import type { Order, OrderAnswers } from "./wire.ts";
 import type { Workers } from "./workers.ts";
@@ -12,6 +14,8 @@ interface Hands {
   main: MainSession;
   wakes: Wakes;
   dialogs: Dialogs;
+  surfaces: Surfaces;
+  editor: EditorFrame;
   workers: Workers;
   link: Link;
   /** Fires if the engine withdraws the order. */
@@ -30,7 +34,13 @@ const handlers: Handlers = {
   notify: ({ level, text }, { main }) => main.notify(level, text),
   set_status: ({ key, text }, { main }) => main.setStatus(key, text),
   show_progress: ({ key, text }, { main }) => main.showProgress(key, text),
-  ask: ({ question }, { dialogs, signal }) => dialogs.ask(question, signal),
+  ask: ({ question }, { dialogs, link, signal }) => dialogs.ask(question, link, signal),
+  draw: ({ surface, place, lines }, { surfaces, link }) => surfaces.draw(surface, place, lines, link),
+  erase: ({ surface }, { surfaces }) => surfaces.erase(surface),
+  dress_editor: ({ look }, { editor }) => editor.dress(look),
+  editor_state: (_order, { editor }) => editor.state(),
+  alert: ({ sequence }) => void process.stdout.write(sequence),
+  other_extensions: (_order, { main }) => main.otherExtensions(),
   wake: ({ ids, messages }, { wakes }) => wakes.wake(ids, messages),
   delivered: ({ ids }, { wakes }) => wakes.delivered(ids),
   compact: ({ instructions }, { wakes }) => wakes.compact(instructions),

@@ -3,7 +3,7 @@
 import { existsSync, readFileSync } from "node:fs";
 import { setTimeout as sleep } from "node:timers/promises";
 import type { ExtensionAPI, ExtensionContext } from "@earendil-works/pi-coding-agent";
-import { type MainSession, START_LIMIT_MS } from "./main-session.ts";
+import { type MainSession, POINTER, START_LIMIT_MS } from "./main-session.ts";
 import { flags } from "./resources.ts";
 import type { Message } from "./wire.ts";
 
@@ -82,9 +82,11 @@ export class Wakes {
   delivered(ids: string[]): string[] {
     const entries = this.#ctx.sessionManager.getEntries();
     const recorded = new Set(
-      entries.flatMap(
-        (entry) => (entry.type === "custom_message" && (entry.details as Details | undefined)?.wakes) || [],
-      ),
+      entries.flatMap((entry) => {
+        if (entry.type === "custom" && entry.customType === POINTER)
+          return [(entry.data as { revision: string }).revision];
+        return (entry.type === "custom_message" && (entry.details as Details | undefined)?.wakes) || [];
+      }),
     );
     // Another process may have written the file since this one read it.
     const file = this.#ctx.sessionManager.getSessionFile();

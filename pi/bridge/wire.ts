@@ -2,6 +2,8 @@
 
 export type AgentId = string;
 
+export type Card = { "kind": "call", tool: string, input: JsonValue, } | { "kind": "result", text: string, is_error: boolean, } | { "kind": "message", topic: string, text: string, };
+
 export type Catalog = {
 /**
  * What the main session runs on.
@@ -10,9 +12,9 @@ primary: ModelChoice | null, available: Array<ModelInfo>, };
 
 export type CommandSpec = { name: string, description: string,
 /**
- * What Tab offers for the arguments. The word `*` stands for whatever was typed in its place.
+ * A key, such as `ctrl+shift+t`, that runs it with no arguments.
  */
-completions: Array<string>, };
+shortcut: string | null, };
 
 export type Compaction = {
 /**
@@ -28,9 +30,29 @@ automatic: boolean,
  */
 tokens: number, };
 
+export type EditorLook = { style: EditorStyle, badge: Line, spinner: Array<string>, tick_ms: number, shows_model: boolean,
+/**
+ * How many of the latest renders to time.
+ */
+timed_renders: number, };
+
+export type EditorState = {
+/**
+ * Another extension's editor is in place, and is left there.
+ */
+is_foreign: boolean, render_ms: Array<number>, };
+
+export type EditorStyle = "plain" | "boxed" | "compact";
+
 export type Ending = { "kind": "finished" } | { "kind": "truncated" } | { "kind": "aborted" } | { "kind": "failed", error: string, };
 
 export type Exit = "quit" | "hangup" | "reload" | "switch";
+
+export type Extension = { path: string,
+/**
+ * Of two tools with one name, the host lists only the one that it uses.
+ */
+tools: Array<string>, commands: Array<string>, };
 
 export type Fault = { message: string,
 /**
@@ -64,6 +86,10 @@ export type Interception = { "action": "continue" } | { "action": "transform", t
 
 export type JsonValue = number | string | boolean | Array<JsonValue> | { [key in string]: JsonValue } | null;
 
+export type Key = "up" | "down" | "page_up" | "page_down" | "confirm" | "cancel" | "home" | "end" | "tab" | { "wheel": number } | { "char": string } | "other";
+
+export type KeyNames = { up: string, down: string, page_up: string, page_down: string, confirm: string, cancel: string, expand: string, };
+
 export type Known = {
 /**
  * Each skill's name and file.
@@ -79,6 +105,8 @@ instruction_files: Array<string> | null,
 skills_enabled: boolean, };
 
 export type Level = "info" | "lasting" | "warning" | "error";
+
+export type Line = Array<Span>;
 
 export type MainState = { running: boolean,
 /**
@@ -110,15 +138,17 @@ export type Order = { "op": "catalog" } | { "op": "open", agent: AgentId, spec: 
 /**
  * It works for another machine, and finds its own instruction files and skills from `cwd`.
  */
-lent: boolean, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "emit", channel: string, data: JsonValue, } | { "op": "lendable_tools" } | { "op": "quit" } | { "op": "reopen" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
+lent: boolean, unanswered: string, } | { "op": "prompt", agent: AgentId, text: string, } | { "op": "steer", agent: AgentId, text: string, } | { "op": "close", agent: AgentId, } | { "op": "notify", level: Level, text: string, } | { "op": "set_status", key: string, text: string | null, } | { "op": "show_progress", key: string, text: string, } | { "op": "ask", question: Question, } | { "op": "draw", surface: number, place: Place, lines: Array<Line>, } | { "op": "erase", surface: number, } | { "op": "dress_editor", look: EditorLook, } | { "op": "editor_state" } | { "op": "alert", sequence: string, } | { "op": "other_extensions" } | { "op": "wake", ids: Array<string>, messages: Array<Message>, } | { "op": "delivered", ids: Array<string>, } | { "op": "compact", instructions: string, } | { "op": "add_context", message: Message, } | { "op": "interrupt" } | { "op": "emit", channel: string, data: JsonValue, } | { "op": "lendable_tools" } | { "op": "quit" } | { "op": "reopen" } | { "op": "point", topic: string, revision: string, } | { "op": "peer_entry", entry_type: string, } | { "op": "add_tools", names: Array<string>, } | { "op": "add_usage", agent: AgentId, model: ModelId, usage: Usage, };
 
-export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, lendable_tools: Array<string>, ask: string | null, wake: boolean, delivered: Array<string>, compact: boolean, peer_entry: JsonValue | null, };
+export type OrderAnswers = { catalog: Catalog, open: History, prompt: Reply, close: string, lendable_tools: Array<string>, ask: string | null, editor_state: EditorState, other_extensions: Array<Extension>, wake: boolean, delivered: Array<string>, compact: boolean, peer_entry: JsonValue | null, };
 
 export type PiTrust = {
 /**
  * Pi's own flag, which is also set, unasked, for a folder with none of Pi's protected files.
  */
 flag: boolean, has_protected_files: boolean, approve_given: boolean, };
+
+export type Place = "live" | "footer" | "dialog" | "full";
 
 export type Prompt = { text: string, has_images: boolean,
 /**
@@ -142,9 +172,9 @@ export type Reply = { ending: Ending,
  */
 text: string, };
 
-export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "resources", known: Known, } | { "op": "skill_files", known: Known, } | { "op": "titled", title: string, } | { "op": "before_compaction", compaction: Compaction, } | { "op": "compacted", compaction: Compaction, } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down", exit: Exit, };
+export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "resources", known: Known, } | { "op": "skill_files", known: Known, } | { "op": "titled", title: string, } | { "op": "before_compaction", compaction: Compaction, } | { "op": "compacted", compaction: Compaction, } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "complete", name: string, typed: string, } | { "op": "pressed", surface: number | null, key: Key, } | { "op": "resized", viewport: Viewport, } | { "op": "draw_card", card: Card, width: number, expanded: boolean, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down", exit: Exit, };
 
-export type ReportAnswers = { start: Hello, check_call: Verdict, review_result: string, receive: Interception, begin_run: RunSetup, resources: Resources, skill_files: Array<string>, before_compaction: null, compacted: Message | null, request: null, retry: null, run_tool: ToolOutput, run_command: null, await_quiet: number | null, may_leave: boolean, shut_down: null, };
+export type ReportAnswers = { start: Hello, check_call: Verdict, review_result: string, receive: Interception, begin_run: RunSetup, resources: Resources, skill_files: Array<string>, before_compaction: null, compacted: Message | null, request: null, retry: null, run_tool: ToolOutput, run_command: null, complete: Array<string>, draw_card: Array<Line> | null, await_quiet: number | null, may_leave: boolean, shut_down: null, };
 
 export type Resources = {
 /**
@@ -159,6 +189,8 @@ dropped_skills: Array<string>,
  * Each file's path and text, added after the host's own.
  */
 instruction_files: Array<[string, string]>, };
+
+export type Role = "text" | "accent" | "muted" | "dim" | "success" | "warning" | "error" | "border" | "borderMuted" | "toolTitle" | "toolOutput" | "mdHeading" | "mdCode";
 
 export type RunEnding = { "kind": "completed" } | { "kind": "aborted" } | { "kind": "interrupted" } | { "kind": "preempted" } | { "kind": "failed", fault: Fault, overflow: boolean, };
 
@@ -182,6 +214,8 @@ description: string, path: string,
  */
 hidden: boolean, };
 
+export type Span = { text: string, role: Role, bold?: boolean, struck?: boolean, };
+
 export type Start = {
 /**
  * Identifies the bridge's source, which must be this engine's own.
@@ -190,7 +224,11 @@ bridge: string, pi_version: string, session: SessionId, cwd: string, agent_dir: 
 /**
  * The file of the session that this one was forked from.
  */
-parent_file: string | null, reason: StartReason, is_new: boolean, title: string, has_ui: boolean, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
+parent_file: string | null, reason: StartReason, is_new: boolean, title: string, has_ui: boolean,
+/**
+ * Set when Pi draws on a terminal.
+ */
+viewport: Viewport | null, trust: PiTrust, main: MainState, pointers: { [key in string]: string }, };
 
 export type StartReason = "opened" | "restarted";
 
@@ -225,6 +263,8 @@ cost: number,
 estimated: boolean, };
 
 export type Verdict = { "verdict": "allow" } | { "verdict": "review" } | { "verdict": "amend", arguments: { [key in string]: JsonValue }, } | { "verdict": "deny", reason: string, };
+
+export type Viewport = { columns: number, rows: number, keys: KeyNames, };
 
 export type WorkerSpec = {
 /**

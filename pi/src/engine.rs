@@ -16,6 +16,7 @@ use tokio_util::sync::CancellationToken;
 
 use crate::host::{PiHost, Seats};
 use crate::session::{Audience, PiFrontend};
+use crate::terminal::PiTerminal;
 use crate::wire::{Hello, Report, RunEnding, RunSetup, Start};
 use crate::{bridge, failure, paths, program, trust};
 
@@ -67,6 +68,7 @@ pub fn serve(
         options,
         started,
         main: OnceLock::new(),
+        terminal: OnceLock::new(),
         seats: Seats::default(),
         requests: Tickets::default(),
     });
@@ -78,6 +80,7 @@ struct Server {
     options: Options,
     started: watch::Sender<Option<Result<Harness>>>,
     main: OnceLock<Arc<Seat>>,
+    terminal: OnceLock<Arc<PiTerminal>>,
     seats: Seats,
     requests: Tickets,
 }
@@ -130,6 +133,11 @@ impl Handler for Server {
                 json!(self.harness()?.run_tool(Invocation { key, call, interrupted: cancelled }).await?)
             }
             Report::RunCommand { name, arguments } => json!(self.harness()?.run_command(&name, &arguments).await?),
+            Report::Complete { name, typed } => json!(self.harness()?.complete(&name, &typed)),
+            Report::DrawCard { card, width, expanded } => {
+                let harness = self.harness()?;
+                json!(harness.presenter().map(|presenter| presenter.card(&harness, &card, width, expanded)))
+            }
             Report::AwaitQuiet => json!(cancelled.run_until_cancelled(self.harness()?.quiet()).await.flatten()),
             Report::MayLeave => json!(self.harness()?.may_leave().await?),
             Report::ShutDown { exit } => json!(self.harness()?.close(exit).await),
@@ -161,6 +169,8 @@ impl Handler for Server {
                 self.requests.take(ticket)?.finish(usage, failure);
             }
             Report::Warmed { model, usage } => self.main_seat()?.record(&model, usage),
+            Report::Pressed { surface, key } => self.terminal()?.pressed(surface, key),
+            Report::Resized { viewport } => self.terminal()?.resized(viewport),
             call => return Err(Error::host(format!("{call:?} needs an answer"))),
         }
         Ok(())
@@ -196,7 +206,13 @@ impl Server {
     async fn start(&self, start: Start) -> Result<Harness> {
         program::check_version(&start.pi_version)?;
         bridge::check_build(&start.bridge)?;
-        let audience = self.options.notices.clone().map_or(Audience::Pi { has_ui: start.has_ui }, Audience::Program);
+        let audience = match (self.options.notices.clone(), start.viewport) {
+            (Some(notices), _) => Audience::Program(notices),
+            (None, Some(viewport)) => {
+                Audience::Terminal(self.terminal.get_or_init(|| PiTerminal::new(self.link.clone(), viewport)).clone())
+            }
+            (None, None) => Audience::Pi { has_ui: start.has_ui },
+        };
         let harness = Harness::start(Setup {
             trust: trust::of(&start.trust, &start.agent_dir, &start.cwd),
             session_file: start.session_file,
@@ -221,6 +237,10 @@ impl Server {
 
     fn harness(&self) -> Result<Harness> {
         Ok(self.main_seat()?.harness().clone())
+    }
+
+    fn terminal(&self) -> Result<&Arc<PiTerminal>> {
+        self.terminal.get().ok_or_else(|| Error::refused("the session has no terminal"))
     }
 
     fn main_seat(&self) -> Result<&Arc<Seat>> {

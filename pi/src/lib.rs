@@ -11,6 +11,7 @@ mod managed;
 mod paths;
 mod program;
 mod session;
+mod terminal;
 mod trust;
 pub mod wire;
 

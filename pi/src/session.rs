@@ -4,11 +4,15 @@ use std::sync::Arc;
 
 use async_trait::async_trait;
 use reins_core::link::Link;
+use reins_core::terminal::Terminal;
 use reins_core::text::for_terminal;
-use reins_core::{AgentId, Door, Frontend, Level, Message, ModelId, Question, Reply, Result, Session, Usage, Worker};
+use reins_core::{
+    AgentId, Door, Extension, Frontend, Level, Message, ModelId, Question, Reply, Result, Session, Usage, Worker,
+};
 
 use crate::Notices;
 use crate::host::Seats;
+use crate::terminal::PiTerminal;
 use crate::wire::Order;
 
 pub(crate) struct PiSession<Role> {
@@ -65,7 +69,8 @@ impl Worker for PiWorker {
 pub(crate) type PiFrontend = PiSession<Audience>;
 
 pub(crate) enum Audience {
-    /// Whoever runs Pi. In print mode they can be told things, but not asked.
+    Terminal(Arc<PiTerminal>),
+    /// Whoever runs Pi in another mode. In print mode they can be told things, but not asked.
     Pi {
         has_ui: bool,
     },
@@ -84,12 +89,16 @@ impl Frontend for PiFrontend {
         let text = for_terminal(text);
         match &self.role {
             Audience::Program(notices) => notices(level, &text),
-            Audience::Pi { .. } => self.link.note(Order::Notify { level, text }),
+            Audience::Terminal(_) | Audience::Pi { .. } => self.link.note(Order::Notify { level, text }),
         }
     }
 
     fn set_status(&self, key: &str, text: Option<&str>) {
-        self.link.note(Order::SetStatus { key, text: text.map(for_terminal) });
+        let text = text.map(for_terminal);
+        match &self.role {
+            Audience::Terminal(terminal) => terminal.set_status(key, text),
+            Audience::Pi { .. } | Audience::Program(_) => self.link.note(Order::SetStatus { key, text }),
+        }
     }
 
     fn show_progress(&self, key: &str, text: &str) {
@@ -97,7 +106,21 @@ impl Frontend for PiFrontend {
     }
 
     fn has_ui(&self) -> bool {
-        matches!(self.role, Audience::Pi { has_ui: true })
+        matches!(self.role, Audience::Terminal(_) | Audience::Pi { has_ui: true })
+    }
+
+    fn terminal(&self) -> Option<Arc<dyn Terminal>> {
+        if let Audience::Terminal(terminal) = &self.role { Some(terminal.clone()) } else { None }
+    }
+
+    fn alert(&self, title: &str, text: &str) {
+        if let Audience::Terminal(terminal) = &self.role {
+            terminal.alert(title, text);
+        }
+    }
+
+    async fn other_extensions(&self) -> Result<Vec<Extension>> {
+        self.link.call(Order::OtherExtensions).await
     }
 
     async fn ask(&self, question: Question) -> Result<Option<String>> {

@@ -5,10 +5,12 @@ use std::path::PathBuf;
 use reins_core::branch::Pointers;
 pub use reins_core::link::{Frame, MAX_FRAME_BYTES};
 use reins_core::resources::{Known, Resources};
+use reins_core::terminal::{Card, EditorLook, EditorState, Key, Place, Viewport};
+use reins_core::view::Line;
 use reins_core::{
-    AgentId, Catalog, CommandSpec, Compaction, Exit, History, Interception, Level, MainState, Message, ModelId, Prompt,
-    Purpose, Question, Reply, Section, SessionId, StartReason, ToolCall, ToolOutput, ToolSpec, Usage, Verdict,
-    WorkerSpec,
+    AgentId, Catalog, CommandSpec, Compaction, Exit, Extension, History, Interception, Level, MainState, Message,
+    ModelId, Prompt, Purpose, Question, Reply, Section, SessionId, StartReason, ToolCall, ToolOutput, ToolSpec, Usage,
+    Verdict, WorkerSpec,
 };
 use serde::{Deserialize, Serialize};
 use ts_rs::TS;
@@ -101,6 +103,23 @@ pub enum Report {
         name: String,
         arguments: String,
     },
+    Complete {
+        name: String,
+        typed: String,
+    },
+    /// With no `surface`, the key went to one of Pi's own dialogs.
+    Pressed {
+        surface: Option<u64>,
+        key: Key,
+    },
+    Resized {
+        viewport: Viewport,
+    },
+    DrawCard {
+        card: Card,
+        width: usize,
+        expanded: bool,
+    },
     /// Answered once nothing runs and no wake is to come, with the exit status that a headless run should have.
     AwaitQuiet,
     /// The user is about to switch to another session, or fork this one.
@@ -125,6 +144,8 @@ pub struct Start {
     pub is_new: bool,
     pub title: String,
     pub has_ui: bool,
+    /// Set when Pi draws on a terminal.
+    pub viewport: Option<Viewport>,
     pub trust: PiTrust,
     pub main: MainState,
     pub pointers: Pointers,
@@ -191,6 +212,8 @@ pub struct ReportAnswers {
     pub retry: (),
     pub run_tool: ToolOutput,
     pub run_command: (),
+    pub complete: Vec<String>,
+    pub draw_card: Option<Vec<Line>>,
     pub await_quiet: Option<u8>,
     pub may_leave: bool,
     pub shut_down: (),
@@ -236,6 +259,24 @@ pub enum Order<'a> {
     Ask {
         question: Question,
     },
+    /// The first for a surface opens it.
+    Draw {
+        surface: u64,
+        place: Place,
+        lines: &'a [Line],
+    },
+    Erase {
+        surface: u64,
+    },
+    DressEditor {
+        look: EditorLook,
+    },
+    EditorState,
+    /// To be written to the terminal as it is.
+    Alert {
+        sequence: String,
+    },
+    OtherExtensions,
     Wake {
         ids: Vec<String>,
         messages: Vec<Message>,
@@ -283,6 +324,8 @@ pub struct OrderAnswers {
     pub close: String,
     pub lendable_tools: Vec<String>,
     pub ask: Option<String>,
+    pub editor_state: EditorState,
+    pub other_extensions: Vec<Extension>,
     pub wake: bool,
     pub delivered: Vec<String>,
     pub compact: bool,

@@ -19,6 +19,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
+use reins_core::glance::TaskGlance;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     CommandSpec, Harness, Invocation, Module, Result, Seat, SessionEvent, StartReason, ToolCall, ToolOutput, ToolSpec,
@@ -67,6 +68,10 @@ impl Module for Tasks {
 
     fn commands(&self) -> Vec<CommandSpec> {
         commands::specs()
+    }
+
+    fn completions(&self, harness: &Harness, _command: &str) -> Result<Vec<String>> {
+        commands::completions(harness)
     }
 
     async fn recover(&self, harness: &Harness, reason: StartReason) -> Result<()> {
@@ -128,5 +133,17 @@ impl Module for Tasks {
 impl background::Tasks for Tasks {
     async fn start_agents(&self, harness: &Harness, invocation: &Invocation) -> Result<ToolOutput> {
         self.start(harness, invocation, start::Request::Agents).await.map(Into::into)
+    }
+
+    fn glances(&self, harness: &Harness) -> Result<Vec<TaskGlance>> {
+        view::glances(harness)
+    }
+
+    fn output(&self, harness: &Harness, id: &str, bytes: usize) -> Result<String> {
+        view::tail(&records::named(harness, id)?.folder(harness), bytes)
+    }
+
+    fn stop_for_user(&self, harness: &Harness, id: &str) {
+        self.stop(harness, id, "stopped by the user");
     }
 }

@@ -1,8 +1,11 @@
 //! Tasks as text, for the model and for the user.
 
 use std::fmt::Write;
+use std::path::Path;
 
 use humantime::format_duration;
+use reins_core::background::Conclusion;
+use reins_core::glance::{Phase, TaskGlance};
 use reins_core::text::{attribute, body, count, for_terminal, one_line};
 use reins_core::{Harness, Result};
 
@@ -44,6 +47,33 @@ pub(crate) fn list(harness: &Harness, active_only: bool) -> Result<String> {
         (true, true) => "No background task is running.".into(),
         (true, false) => "This session has no background tasks.".into(),
         (false, _) => lines.join("\n"),
+    })
+}
+
+pub(crate) fn glances(harness: &Harness) -> Result<Vec<TaskGlance>> {
+    let glance = |task: Task| TaskGlance {
+        swarm: if let Work::Agents { swarm } = task.work { Some(swarm) } else { None },
+        phase: match task.conclusion() {
+            None => Phase::Running,
+            Some(Conclusion::Completed) => Phase::Done,
+            Some(Conclusion::Failed { .. }) => Phase::Failed,
+            Some(Conclusion::Aborted { .. }) => Phase::Aborted,
+        },
+        detail: task.error().or(task.stop_reason()).map(Into::into),
+        started: task.started,
+        ended: task.end.map(|end| end.at),
+        id: task.id,
+        label: task.label,
+    };
+    Ok(records::running(harness)?.into_iter().chain(records::finished(harness, FINISHED_SHOWN)?).map(glance).collect())
+}
+
+/// The end of the log in `folder`, for the user.
+pub(crate) fn tail(folder: &Path, bytes: usize) -> Result<String> {
+    let page = log::page(folder, Span::Last(bytes as u64), bytes)?;
+    Ok(match page.lines.start as usize {
+        0 | 1 => page.text,
+        first => format!("… after {}; the log is in {}\n{}", count(first - 1, "line"), folder.display(), page.text),
     })
 }
 

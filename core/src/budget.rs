@@ -127,8 +127,13 @@ impl Budget {
     ];
 
     pub fn from_flags(flags: &Flags<'_>) -> Result<Self> {
-        Limit::ALL.into_iter().try_fold(Self::default(), |budget, limit| {
-            flags.get(limit.flag().name).map_or(Ok(budget), |typed| budget.with(limit, limit.parse(typed)?))
+        Self::from_typed(Limit::ALL.map(|limit| flags.get(limit.flag().name)))
+    }
+
+    /// From amounts as people type them, in the order of [`Limit::ALL`].
+    pub fn from_typed(amounts: [Option<&str>; 4]) -> Result<Self> {
+        Limit::ALL.into_iter().zip(amounts).try_fold(Self::default(), |budget, (limit, typed)| {
+            typed.map_or(Ok(budget), |typed| budget.with(limit, limit.parse(typed)?))
         })
     }
 

@@ -5,10 +5,10 @@ use std::fmt;
 use serde::{Deserialize, Serialize};
 
 use crate::budget::Budget;
-use crate::{Harness, SessionEvent};
+use crate::{Harness, Result, SessionEvent};
 
 /// What starts turns with nobody typing.
-#[derive(Clone, Copy, Debug, PartialEq, Eq, PartialOrd, Ord, Serialize, Deserialize)]
+#[derive(Clone, Copy, Debug, PartialEq, Eq, Hash, PartialOrd, Ord, Serialize, Deserialize)]
 #[serde(rename_all = "snake_case")]
 pub enum Driver {
     Goal,
@@ -89,6 +89,17 @@ impl Harness {
         if self.wakes().desk.send_if_modified(|desk| std::mem::replace(&mut desk.hold, hold) != hold) {
             self.observe(&SessionEvent::HoldChanged);
         }
+    }
+
+    /// Puts `direction` to every module, even if one fails. False if it concerned none of them.
+    pub async fn direct(&self, direction: &Direction) -> Result<bool> {
+        self.require_ownership()?;
+        let mut heeded = Ok(false);
+        for module in self.modules() {
+            let also = module.direct(self, direction).await;
+            heeded = heeded.and_then(|so_far| Ok(so_far | also?));
+        }
+        heeded
     }
 
     /// A request of the main agent's outside any run is one that the user has just asked for, such as a compaction.

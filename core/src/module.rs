@@ -200,6 +200,21 @@ pub trait Module: Send + Sync {
         Ok(())
     }
 
+    /// The user's word from outside the conversation. Returns whether it concerned this module.
+    /// It may come during [`recover`](Self::recover), where [`Harness::own`] would wait for ever.
+    async fn direct(&self, harness: &Harness, direction: &crate::control::Direction) -> Result<bool> {
+        Ok(false)
+    }
+
+    /// Tools that every worker gets, whatever its type. They must answer at once, and change no file.
+    fn worker_tools(&self) -> Vec<ToolSpec> {
+        Vec::new()
+    }
+
+    async fn run_worker_tool(&self, seat: &Seat, call: &ToolCall) -> Result<String> {
+        Err(Error::usage(format!("{} offers workers no tool {}", self.name(), call.tool)))
+    }
+
     /// Lines for a status screen, if it has anything going.
     fn status(&self, harness: &Harness) -> Vec<String> {
         Vec::new()

@@ -90,6 +90,8 @@ pub struct WorkerSpec {
     pub transcript: PathBuf,
     pub model: ModelChoice,
     pub tools: Vec<String>,
+    /// More tools, whose calls go to [`Door::run_tool`]. [`Seat::equip`] fills this in.
+    pub offered: Vec<crate::ToolSpec>,
     /// Added to the system prompt.
     pub instructions: String,
     /// Start a new transcript from a copy of the main conversation.

@@ -4,8 +4,9 @@ use std::time::Duration;
 
 use jiff::{SignedDuration, Timestamp};
 use reins_core::budget::{Budget, Used};
-use reins_core::bus::Seq;
+use reins_core::bus::{Fact, Seq};
 use reins_core::clock::Uptime;
+use reins_core::control::{Driver, Standing};
 use reins_core::text::one_line;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{Error, Harness, Level, Message, Outcome, Result, SessionEvent};
@@ -24,6 +25,7 @@ pub(crate) struct Turn {
     running: bool,
     answer: String,
     meters: Vec<Meter>,
+    fires: Vec<Standing>,
 }
 
 struct Meter {
@@ -130,7 +132,18 @@ impl Cron {
         }
         if is_live {
             let (from, started) = (harness.bus().head()?, harness.clock().uptime());
+            let standing = Standing {
+                driver: Driver::Cron,
+                id: job.id.clone(),
+                title: one_line(&job.prompt, 200),
+                state: "active".into(),
+                reason: String::new(),
+                needs_user: false,
+                is_news: false,
+            };
+            harness.warn_once(harness.bus().publish(&Fact::DriverChanged(standing.clone())));
             let mut turn = self.turn();
+            turn.fires.push(Standing { is_news: job.detached.is_some(), ..standing });
             if !std::mem::replace(&mut turn.running, true) {
                 turn.meters.clear();
             }
@@ -152,7 +165,7 @@ impl Cron {
 
     fn settle(&self, harness: &Harness, outcome: &Outcome) -> Result<()> {
         let overspent = self.check_budgets(harness).err().map(|error| error.cause);
-        let Turn { answer, meters, .. } = std::mem::take(&mut *self.turn());
+        let Turn { answer, meters, fires, .. } = std::mem::take(&mut *self.turn());
         // In a session that was opened for the fire, what it left running in the background is its spending too.
         if self.only.is_some() {
             self.turn().meters = meters;
@@ -164,6 +177,15 @@ impl Cron {
             Outcome::Overflowed(why) => ("failed", why.clone()),
             Outcome::Failed(failure) => ("failed", failure.message.clone()),
         };
+        let state = match outcome {
+            "completed" => "complete",
+            "stopped" => "failed",
+            same => same,
+        };
+        for fire in fires {
+            let ended = Standing { state: state.into(), reason: answer.clone(), ..fire };
+            harness.warn_once(harness.bus().publish(&Fact::DriverChanged(ended)));
+        }
         book(harness).conclude(harness.session(), outcome, &answer)
     }
 

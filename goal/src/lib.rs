@@ -17,6 +17,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use reins_core::budget::Used;
+use reins_core::control::Direction;
 use reins_core::services::{self, Departure, GoalStanding};
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
@@ -167,11 +168,21 @@ impl Module for Goals {
     }
 
     async fn compose_wake(&self, harness: &Harness, wake: &Wake) -> Result<Delivery> {
-        if wake.key == file::TOPIC { self.file.compose_wake(harness) } else { Ok(self.pursuit.compose_wake(harness)) }
+        if wake.key == file::TOPIC {
+            return self.file.compose_wake(harness);
+        }
+        if self.pursuit.take_owed_snapshot() {
+            harness.warn_once(harness.snapshot("the goal").await);
+        }
+        Ok(self.pursuit.compose_wake(harness))
     }
 
     fn wake_delivered(&self, harness: &Harness, wake: &Wake) -> Result<()> {
         if wake.key == file::TOPIC { self.file.wake_delivered(harness) } else { self.pursuit.wake_delivered(harness) }
+    }
+
+    async fn direct(&self, harness: &Harness, direction: &Direction) -> Result<bool> {
+        Ok(self.direct_goal(harness, direction).await? | self.direct_file(harness, direction).await?)
     }
 
     fn status(&self, harness: &Harness) -> Vec<String> {

@@ -59,9 +59,19 @@ impl Kind {
             PreCompact | PostCompact => &["manual", "auto"],
             TurnStarted => &["user", "task", "system_trigger"],
             TaskStarted => &["agent"],
-            Notification => {
-                &["task.completed", "task.failed", "task.aborted", "task.timed_out", "task.killed", "task.lost"]
-            }
+            Notification => &[
+                "task.completed",
+                "task.failed",
+                "task.aborted",
+                "task.timed_out",
+                "task.killed",
+                "task.lost",
+                "goal.completed",
+                "goal.stopped",
+                "loop.stopped",
+                "cron.finished",
+                "inbox.opened",
+            ],
         })
     }
 }

@@ -64,6 +64,15 @@ impl Session {
             Fact::TaskEnded { task, description, state, reason } if is_owner => {
                 notification(&task, &description, status(&state), reason.as_deref())
             }
+            Fact::Notified { kinds, title, body } if is_owner => {
+                let (gravest, others) = kinds.split_first()?;
+                let fields = json!({
+                    "notification_type": gravest, "message": body, "title": title, "body": body,
+                    "severity": if gravest.ends_with(".stopped") { "warning" } else { "info" },
+                    "source_kind": "session", "source_id": harness.session(), "sink": "user",
+                });
+                others.iter().fold(Event::new(Kind::Notification, gravest, fields), |event, kind| event.or(kind))
+            }
             _ => return None,
         })
     }

@@ -9,7 +9,7 @@ use crate::meter::Meter;
 use crate::settings::Settings;
 use crate::state::{Event, Loop, Pause, Status, Stop};
 use crate::tick::{Decision, Poke};
-use crate::{NAME, Pacemaker, display};
+use crate::{NAME, Pacemaker, direction, display};
 
 #[derive(Default)]
 pub(crate) struct Live {
@@ -81,6 +81,10 @@ impl Pacemaker {
     pub(crate) fn begin(&self, harness: &Harness, it: Loop) -> Result<()> {
         let mut live = self.live();
         harness.branch().save(NAME, &it)?;
+        if let Some(replaced) = live.current.clone().filter(Loop::is_live) {
+            direction::publish(harness, &Loop { status: Status::Stopped(Stop::User), ..replaced });
+        }
+        direction::publish(harness, &it);
         live.meter.stopped_by_user = true;
         live.switch_to(harness, Some(it))?;
         live.context.begin_iteration();
@@ -98,6 +102,7 @@ impl Pacemaker {
         }
         harness.branch().save(NAME, &after)?;
         if after.status != before.status && !(after.is_active() && before.is_active()) {
+            direction::publish(harness, &after);
             let is_trouble =
                 matches!(after.status, Status::Paused(Pause::Goal { .. }) | Status::Stopped(Stop::Budget(_)));
             harness

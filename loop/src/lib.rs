@@ -4,6 +4,7 @@
 
 mod command;
 mod compaction;
+mod direction;
 mod display;
 mod driver;
 mod inline;
@@ -23,6 +24,7 @@ mod waking;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use reins_core::control::Direction;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     CommandSpec, Harness, Interception, ModelId, Module, Prompt, Purpose, Result, Seat, SessionEvent, StartReason,
@@ -120,7 +122,14 @@ impl Module for Pacemaker {
     }
 
     fn status(&self, harness: &Harness) -> Vec<String> {
-        self.current().and_then(|it| display::footer(&it, harness.clock().now())).into_iter().collect()
+        let Some(it) = self.current().filter(Loop::is_live) else { return Vec::new() };
+        let used = harness.warn_once(self.live().used(harness)).unwrap_or_default();
+        let footer = display::footer(&it, harness.clock().now()).unwrap_or_default();
+        vec![display::title(&it), format!("State: {footer}"), format!("Used: {}", it.budget.against(&used))]
+    }
+
+    async fn direct(&self, harness: &Harness, direction: &Direction) -> Result<bool> {
+        self.heed(harness, direction).await
     }
 
     fn exit_code(&self, _harness: &Harness) -> Option<u8> {

@@ -23,6 +23,8 @@ pub(crate) struct Loop {
     pub(crate) interval: Span,
     pub(crate) cap: Cap,
     pub(crate) expires: Timestamp,
+    /// From its start to its expiry.
+    pub(crate) lifetime: Span,
     /// With none, the settings decide.
     pub(crate) threshold: Option<Threshold>,
     pub(crate) budget: Budget,
@@ -85,6 +87,8 @@ pub(crate) enum Event {
     },
     Pause(Pause),
     Resume,
+    /// Carries on under this budget. One that ran out of wakes or of time gets as much again.
+    Renew(Budget),
     Stop(Stop),
     Edit(Edit),
 }
@@ -104,12 +108,14 @@ pub(crate) fn later(time: Timestamp, by: Duration) -> Timestamp {
 impl Loop {
     pub(crate) fn start(request: Request, settings: &Settings, earlier_goal: Option<String>, now: Timestamp) -> Self {
         let interval = request.interval.max(Span::SHORTEST_INTERVAL);
+        let lifetime = request.lifetime.unwrap_or(settings.max_loop_duration);
         Self {
             id: format!("{:08x}", now.as_microsecond() as u32),
             prompt: request.prompt,
             interval,
             cap: request.cap.unwrap_or(request.lifetime.map_or(settings.max_iterations, |_| Cap::Unlimited)),
-            expires: later(now, request.lifetime.unwrap_or(settings.max_loop_duration).duration()),
+            expires: later(now, lifetime.duration()),
+            lifetime,
             threshold: request.threshold,
             budget: request.budget,
             earlier_goal,
@@ -140,6 +146,15 @@ impl Loop {
             Event::Stop(stop) if self.is_live() => self.status = Status::Stopped(stop),
             Event::Resume if matches!(self.status, Status::Paused(_)) => {
                 self.status = Status::Active { next: self.one_interval_from(now) };
+            }
+            Event::Renew(budget) => {
+                if self.is_capped() {
+                    self.count = 0;
+                }
+                if self.one_interval_from(now) >= self.expires {
+                    self.expires = later(now, self.lifetime.duration());
+                }
+                (self.budget, self.status) = (budget, Status::Active { next: self.one_interval_from(now) });
             }
             Event::Edit(Edit::Prompt(prompt)) => self.prompt = prompt,
             Event::Edit(Edit::Cap(cap)) => self.cap = cap,

@@ -120,7 +120,8 @@ fn no_questions_in_auto(case: &Case) -> Option<Ruling> {
     match case.rulebook.mode {
         _ if !case.is("ask_user_question") => None,
         Mode::Auto => Some(Ruling::Deny(
-            "nobody answers questions in auto mode. Make a sensible assumption, state it, and go on".into(),
+            "nobody answers questions in auto mode. Make a sensible assumption, state it with ask_later, and go on"
+                .into(),
         )),
         // That tool's own dialog would wait all night. Ours runs out.
         _ if case.unattended => {

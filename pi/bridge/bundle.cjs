@@ -1261,8 +1261,8 @@ ${text}`,
         }),
         settingsManager: settings,
         sessionManager,
-        tools: spec.tools,
-        customTools: lender.lend(spec.tools),
+        tools: [...spec.tools, ...spec.offered.map(({ name }) => name)],
+        customTools: [...lender.lend(spec.tools), ...spec.offered.map((tool) => engineTool(tool, agent, link))],
         resourceLoader: prompt.loader()
       });
       prompt.customise(session);
@@ -1313,6 +1313,19 @@ ${text}`,
       return this.#lastText;
     }
   };
+  function engineTool({ name, description, parameters }, agent, link) {
+    return {
+      name,
+      label: name,
+      description,
+      parameters,
+      async execute(id, input, signal) {
+        const call = { id, tool: name, input };
+        const text = await link.call({ op: "run_worker_tool", agent, call }, signal);
+        return { content: [{ type: "text", text }], details: void 0 };
+      }
+    };
+  }
   function gatedRuntime(registry, model, sessionId, who) {
     const runtime = {
       streamSimple: (_model, context, options = {}) => gatedStream(who, {
@@ -1352,6 +1365,7 @@ ${text}`,
     open(order, link) {
       const registered2 = new Set(this.#pi.getAllTools().map(({ name }) => name));
       order.spec.tools = order.spec.tools.filter((name) => registered2.has(name));
+      if (!order.lent) order.spec.offered = order.spec.offered.filter(({ name }) => registered2.has(name));
       const worker = new Worker();
       if (this.#open.size === 0) keepHeapSmall(true);
       this.#open.set(order.agent, worker);

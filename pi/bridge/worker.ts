@@ -9,13 +9,14 @@ import {
   type ModelRegistry,
   type ModelRuntime,
   type SettingsManager,
+  type ToolDefinition,
 } from "@earendil-works/pi-coding-agent";
 import type { Lender } from "./lending.ts";
 import type { Link } from "./link.ts";
 import { CallGate } from "./main-gate.ts";
 import { gatedStream, type Requester } from "./requests.ts";
 import { openTranscript, outputOf, replyOf, textOf } from "./transcript.ts";
-import type { History, Order, Reply } from "./wire.ts";
+import type { AgentId, History, JsonValue, Order, Reply, ToolSpec } from "./wire.ts";
 import { WorkerPrompt } from "./worker-prompt.ts";
 
 export type Open = Extract<Order, { op: "open" }>;
@@ -62,8 +63,8 @@ export class Worker {
       }),
       settingsManager: settings,
       sessionManager,
-      tools: spec.tools,
-      customTools: lender.lend(spec.tools),
+      tools: [...spec.tools, ...spec.offered.map(({ name }) => name)],
+      customTools: [...lender.lend(spec.tools), ...spec.offered.map((tool) => engineTool(tool, agent, link))],
       resourceLoader: prompt.loader(),
     });
     prompt.customise(session);
@@ -118,6 +119,20 @@ export class Worker {
     session?.dispose();
     return this.#lastText;
   }
+}
+
+function engineTool({ name, description, parameters }: ToolSpec, agent: AgentId, link: Link): ToolDefinition {
+  return {
+    name,
+    label: name,
+    description,
+    parameters: parameters as object,
+    async execute(id, input, signal) {
+      const call = { id, tool: name, input: input as JsonValue };
+      const text = await link.call({ op: "run_worker_tool", agent, call }, signal);
+      return { content: [{ type: "text", text }], details: undefined };
+    },
+  };
 }
 
 /**

@@ -40,6 +40,7 @@ export class Workers {
     // A worker never has a tool that Pi was started without.
     const registered = new Set(this.#pi.getAllTools().map(({ name }) => name));
     order.spec.tools = order.spec.tools.filter((name) => registered.has(name));
+    if (!order.lent) order.spec.offered = order.spec.offered.filter(({ name }) => registered.has(name));
     const worker = new Worker();
     if (this.#open.size === 0) keepHeapSmall(true);
     this.#open.set(order.agent, worker);

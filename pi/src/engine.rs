@@ -132,6 +132,7 @@ impl Handler for Server {
             Report::RunTool { key, call } => {
                 json!(self.harness()?.run_tool(Invocation { key, call, interrupted: cancelled }).await?)
             }
+            Report::RunWorkerTool { agent, call } => json!(self.door(&agent)?.run_tool(&call).await?),
             Report::RunCommand { name, arguments } => json!(self.harness()?.run_command(&name, &arguments).await?),
             Report::Complete { name, typed } => json!(self.harness()?.complete(&name, &typed)),
             Report::DrawCard { card, width, expanded } => {

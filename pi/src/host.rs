@@ -71,7 +71,7 @@ impl Host for PiHost {
     }
 
     async fn open(&self, spec: WorkerSpec, seat: Arc<Seat>) -> Result<(Arc<dyn Worker>, History)> {
-        self.start(spec, seat, false).await
+        self.start(seat.equip(spec), seat, false).await
     }
 
     async fn lend(&self, spec: WorkerSpec, door: Arc<dyn Door>) -> Result<(Arc<dyn Worker>, History)> {

@@ -99,6 +99,10 @@ pub enum Report {
         key: String,
         call: ToolCall,
     },
+    RunWorkerTool {
+        agent: AgentId,
+        call: ToolCall,
+    },
     RunCommand {
         name: String,
         arguments: String,
@@ -211,6 +215,7 @@ pub struct ReportAnswers {
     pub request: (),
     pub retry: (),
     pub run_tool: ToolOutput,
+    pub run_worker_tool: String,
     pub run_command: (),
     pub complete: Vec<String>,
     pub draw_card: Option<Vec<Line>>,

@@ -6,7 +6,7 @@ use std::process::ExitCode;
 use std::sync::Arc;
 
 use jiff::Timestamp;
-use reins_core::budget::{Budget, Limit};
+use reins_core::budget::Budget;
 use reins_core::clock::Clock;
 use reins_core::services::Mode;
 use reins_core::store::create_private_folder;
@@ -191,15 +191,7 @@ impl Add {
     }
 
     fn budget(&self) -> Result<Budget> {
-        let typed = [
-            (Limit::Cost, &self.cost),
-            (Limit::Tokens, &self.tokens),
-            (Limit::Turns, &self.turns),
-            (Limit::Time, &self.time),
-        ];
-        typed.into_iter().try_fold(Budget::default(), |budget, (limit, typed)| {
-            typed.as_ref().map_or(Ok(budget), |typed| budget.with(limit, limit.parse(typed)?))
-        })
+        Budget::from_typed([&self.tokens, &self.turns, &self.time, &self.cost].map(Option::as_deref))
     }
 }
 

@@ -6,6 +6,8 @@ use std::path::Path;
 use std::process::{ExitCode, Stdio};
 use std::time::Duration;
 
+use reins_away::Records;
+use reins_away::brief::Scope;
 use reins_core::text::for_terminal;
 use reins_core::{Error, ErrorKind, Result};
 use reins_pi::{Pi, bridge, data_dir};
@@ -90,6 +92,8 @@ pub async fn run() -> Result<ExitCode> {
         SCRIPTS.len(),
         log.len()
     ))?;
+    let brief = Records::open(&agent_dir)?.brief(&Scope::default())?;
+    print(&format!("\n$ reins brief\n{}", brief.text("reins inbox")))?;
     Ok(if is_complete && passed == SCRIPTS.len() { ExitCode::SUCCESS } else { ExitCode::FAILURE })
 }
 

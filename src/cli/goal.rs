@@ -3,7 +3,7 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use reins_core::budget::{Budget, Limit};
+use reins_core::budget::Budget;
 use reins_core::text::{for_terminal, one_line};
 use reins_core::{Error, Harness, Result, SessionEvent, ToolCall};
 use reins_goal::{EXIT_LIMITED, Goals, Report, Terms};
@@ -129,10 +129,7 @@ fn plain(report: &Report) -> String {
 impl Arguments {
     /// Faults are found here, before Pi is started.
     fn terms(&self) -> Result<Terms> {
-        let mut typed = Limit::ALL.into_iter().zip([&self.tokens, &self.turns, &self.time, &self.cost]);
-        let budget = typed.try_fold(Budget::default(), |budget, (limit, typed)| {
-            typed.as_ref().map_or(Ok(budget), |typed| budget.with(limit, limit.parse(typed)?))
-        })?;
+        let budget = Budget::from_typed([&self.tokens, &self.turns, &self.time, &self.cost].map(Option::as_deref))?;
         let objective = self.objective.join(" ").trim().into();
         let terms = Terms { objective, criterion: self.criterion.clone(), check: self.check.clone(), budget };
         if self.resume.is_none() {

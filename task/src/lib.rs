@@ -20,6 +20,7 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use jiff::Timestamp;
 use reins_core::glance::TaskGlance;
+use reins_core::control::Direction;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     CommandSpec, Harness, Invocation, Module, Result, Seat, SessionEvent, StartReason, ToolCall, ToolOutput, ToolSpec,
@@ -113,6 +114,12 @@ impl Module for Tasks {
 
     fn wake_delivered(&self, harness: &Harness, wake: &Wake) -> Result<()> {
         self.delivered_by_wake(harness, &wake.key)
+    }
+
+    async fn direct(&self, harness: &Harness, direction: &Direction) -> Result<bool> {
+        let running: Vec<_> = self.live().running.keys().filter(|_| *direction == Direction::Halt).cloned().collect();
+        running.iter().for_each(|id| self.stop(harness, id, "stopped by the user"));
+        Ok(!running.is_empty())
     }
 
     fn status(&self, harness: &Harness) -> Vec<String> {

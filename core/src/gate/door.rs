@@ -18,6 +18,8 @@ pub trait Door: Send + Sync {
 
     async fn review_result(&self, call: &ToolCall, text: String) -> Result<String>;
 
+    async fn run_tool(&self, call: &ToolCall) -> Result<String>;
+
     fn call_ended(&self, call_id: &str, succeeded: bool, output: &str);
 
     async fn request(self: Arc<Self>, model: ModelId, purpose: Purpose) -> Result<Box<dyn Admitted>>;
@@ -43,6 +45,10 @@ impl Door for Seat {
 
     async fn review_result(&self, call: &ToolCall, text: String) -> Result<String> {
         Ok(Seat::review_result(self, call, text))
+    }
+
+    async fn run_tool(&self, call: &ToolCall) -> Result<String> {
+        Seat::run_tool(self, call).await
     }
 
     fn call_ended(&self, call_id: &str, succeeded: bool, output: &str) {

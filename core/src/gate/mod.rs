@@ -14,7 +14,7 @@ pub use self::activity::Activity;
 pub use self::door::{Admitted, Door, Tickets};
 pub use self::request::{Failure, FailureKind, Purpose, Refusal, Request};
 use crate::bus::Fact;
-use crate::{AgentId, Harness, Host, ToolCall, Verdict};
+use crate::{AgentId, Error, Harness, Host, Module, Result, ToolCall, Verdict, WorkerSpec};
 
 /// Who is at the gate.
 #[derive(Clone, Debug, PartialEq, Eq)]
@@ -108,7 +108,8 @@ impl Seat {
     }
 
     async fn judge(&self, call: &ToolCall) -> Verdict {
-        if let Some(tools) = self.agent.tools.as_ref().filter(|tools| !tools.contains(&call.tool)) {
+        let is_barred = |tools: &&Vec<String>| !tools.contains(&call.tool) && self.offerer_of(&call.tool).is_none();
+        if let Some(tools) = self.agent.tools.as_ref().filter(is_barred) {
             return Verdict::Deny { reason: format!("{} agents may use only {}", self.agent.kind, tools.join(", ")) };
         }
         let mut verdict = Verdict::Allow;
@@ -125,6 +126,23 @@ impl Seat {
             }
         }
         verdict
+    }
+
+    /// Adds the tools that the modules offer every worker. A host does this as it opens one.
+    #[must_use]
+    pub fn equip(&self, spec: WorkerSpec) -> WorkerSpec {
+        let modules = self.harness.modules().iter().filter(|_| !spec.bare);
+        WorkerSpec { offered: modules.flat_map(|module| module.worker_tools()).collect(), ..spec }
+    }
+
+    /// Runs a call of an [offered](WorkerSpec::offered) tool, which has passed [`check_call`](Self::check_call).
+    pub async fn run_tool(&self, call: &ToolCall) -> Result<String> {
+        let missing = || Error::usage(format!("no module offers workers the tool {}", call.tool));
+        self.offerer_of(&call.tool).ok_or_else(missing)?.run_worker_tool(self, call).await
+    }
+
+    fn offerer_of(&self, tool: &str) -> Option<&Arc<dyn Module>> {
+        self.harness.modules().iter().find(|module| module.worker_tools().iter().any(|spec| spec.name == tool))
     }
 
     /// The text that the model gets for a call whose verdict was [`Verdict::Review`].

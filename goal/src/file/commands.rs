@@ -44,8 +44,7 @@ pub(crate) async fn run(goals: &Goals, harness: &Harness, arguments: &str) -> Re
         ("resume", _) => resume(goals, harness, only_limits(rest)?).await.map(|()| status())?,
         ("clear", "") => {
             let label = file.attachment()?.label();
-            file.pause(harness, "by /goals clear")?;
-            file.update(harness, |live| Ok(live.attachment.take()))?;
+            file.clear(harness)?;
             Some(format!("{label} is kept, but no longer attached to this session."))
         }
         ("judge", "") => Some(format!("Judge: {}", judge::choice(harness)?)),
@@ -100,7 +99,7 @@ async fn draft(goals: &Goals, harness: &Harness, arguments: &str) -> Result<Stri
     })
 }
 
-async fn resume(goals: &Goals, harness: &Harness, limits: Budget) -> Result<()> {
+pub(super) async fn resume(goals: &Goals, harness: &Harness, limits: Budget) -> Result<()> {
     let attachment = goals.file.attachment()?;
     let budget = limits.or(attachment.budget);
     goals.file.require_budget(harness, budget).await?;

@@ -38,6 +38,7 @@ impl Live {
     fn stop(&mut self, harness: &Harness, reason: String) {
         harness.frontend().notify(Level::Warning, &format!("The goals file is paused: {reason}"));
         self.enter(Phase::Paused(reason));
+        self.stopped_short = true;
     }
 
     /// Ends the wakes if the file has goals, and none of them is unfinished.

@@ -1,6 +1,7 @@
 //! `/goals`: an approved file of goals, worked through on a schedule of wakes.
 
 pub(crate) mod commands;
+mod direction;
 mod disk;
 mod document;
 mod events;
@@ -106,6 +107,8 @@ struct Live {
     prices: Option<Catalog>,
     /// Its budget has run out, and no request is sent until the user is back.
     halted: bool,
+    /// reins itself has just paused it.
+    stopped_short: bool,
     /// The model has not seen the file since the session was opened.
     owes_file: bool,
     /// In the run under way.
@@ -213,6 +216,7 @@ impl GoalsFile {
         save_schedule(&live)?;
         if live.attachment != attachment {
             harness.branch().save(TOPIC, &live.attachment)?;
+            harness.warn_once(live.publish_change(harness, attachment.as_ref()));
         }
         if live.attachment != attachment || live.wake() != wake {
             live.show(harness);
@@ -237,6 +241,12 @@ impl GoalsFile {
 
     pub fn pause(&self, harness: &Harness, reason: &str) -> Result<()> {
         self.update(harness, |live| live.attachment().map(drop).map(|()| live.enter(Phase::Paused(reason.into()))))
+    }
+
+    /// The file itself is kept.
+    fn clear(&self, harness: &Harness) -> Result<()> {
+        self.pause(harness, "by /goals clear")?;
+        self.update(harness, |live| Ok(live.attachment.take())).map(drop)
     }
 
     pub fn status(&self, harness: &Harness) -> Vec<String> {

@@ -222,6 +222,7 @@ impl Pursuit {
             match event {
                 SessionEvent::BranchChanged => {
                     live.load(harness)?;
+                    live.rewound = true;
                     live.await_word();
                 }
                 SessionEvent::RunStarted { automatic } => live.run = Run { attended: !automatic, ..Run::default() },

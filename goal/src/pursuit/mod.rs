@@ -6,6 +6,7 @@
 mod agenda;
 pub(crate) mod commands;
 mod completion;
+mod direction;
 mod events;
 mod goal;
 mod machine;
@@ -46,6 +47,10 @@ struct Live {
     untold: bool,
     /// A goal has been worked on in this process, so its state is the exit status.
     pursued: bool,
+    /// The goal has just been read from another branch, so how it stands is no news.
+    rewound: bool,
+    /// The goal has come from the queue, with no command of the user's to take one first.
+    owes_snapshot: bool,
     last_reply: String,
     footer: Option<String>,
     restricting: bool,
@@ -93,7 +98,8 @@ impl Live {
             self.run.engaged |= is_awake && harness.main_state().running;
             // What a run spends after the goal has stopped, such as its last reply, is still the goal's.
             let is_counting = goal.is_going() || goal.is_winding_down() || self.run.engaged;
-            goal.tally.meter.switch(harness, is_counting, is_awake && goal.wait().is_none())?;
+            let is_timing = is_awake && goal.wait().is_none() && harness.hold().is_none();
+            goal.tally.meter.switch(harness, is_counting, is_timing)?;
             if before.is_none_or(|before| before.id != goal.id || before.tally != goal.tally) {
                 save_tally(harness, &goal.id, &goal.tally)?;
             }
@@ -165,9 +171,12 @@ impl Pursuit {
                 before.tally.clone_from(&goal.tally);
             }
         }
+        let next = live.agenda.queue.first().map(|queued| queued.goal.id.clone());
         let changed = change(&mut live, harness.clock().now());
+        live.owes_snapshot |= live.agenda.goal.as_ref().is_some_and(|goal| Some(&goal.id) == next.as_ref());
         live.note_change(before.as_ref());
         let stored = live.store(harness, before.as_ref()).and_then(|()| live.align(harness));
+        harness.warn_once(live.publish_change(harness, before.as_ref()));
         self.align_timers(harness, &mut live, before.as_ref());
         let mut effects = std::mem::take(&mut live.effects);
         effects.dedup();
@@ -202,6 +211,10 @@ impl Pursuit {
 
     fn require_goal(&self, harness: &Harness) -> Result<Goal> {
         self.update(harness, |live, _| live.goal().cloned())
+    }
+
+    pub fn take_owed_snapshot(&self) -> bool {
+        std::mem::take(&mut self.live().owes_snapshot)
     }
 
     pub fn is_going(&self) -> bool {

@@ -158,6 +158,10 @@ impl Goals {
     /// Carries a stopped or reopened goal on. `limits` replace those of their kinds.
     pub async fn resume(&self, harness: &Harness, limits: Budget) -> Result<()> {
         harness.own().await?;
+        self.carry_on(harness, limits).await
+    }
+
+    pub(super) async fn carry_on(&self, harness: &Harness, limits: Budget) -> Result<()> {
         self.pursuit.set_limits(harness, limits).await?;
         self.pursuit.require_goal(harness)?.resume()?;
         self.make_way_for_goal(harness, None).await?;

@@ -15,7 +15,7 @@ const TAGS: [&str; 5] = ["goal", "untrusted_objective", "untrusted_criterion", "
 
 const RULES: &str = "reins starts another turn whenever you stop, until the goal ends. Its messages give the goal's \
     state and usage; work on the goal only while it is active.\n\
-    - Nobody may be watching. Do not ask and wait: make a reasonable assumption, state it, and go on.\n\
+    - Nobody may be watching. Do not ask and wait: make a reasonable assumption, state it with ask_later, and go on.\n\
     - Words in a reply never end the goal. When all of it is met, and you have just checked that, call update_goal with \
     status complete, verified true and the evidence in reason.\n\
     - To wait for something, call goal_wait. Do not poll or sleep.\n\

@@ -6,7 +6,7 @@ impl Rig {
     /// Makes one request, of 100 tokens and a dollar.
     async fn spend(&self, agent: &str) -> Result<(), Refusal> {
         let seat = Seat::new(&self.harness, Agent { id: AgentId(agent.into()), ..Agent::main() });
-        let request = seat.request(Fake::model(), Purpose::Turn).await?;
+        let request = Seat::request(&seat, Fake::model(), Purpose::Turn).await?;
         request.finish(Usage { input: 100, cost: 1.0, ..Usage::default() }, None);
         Ok(())
     }

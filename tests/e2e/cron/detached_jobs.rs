@@ -11,7 +11,7 @@ async fn the_daemon_fires_a_job_in_its_folder_and_mode_keeps_the_machine_awake_a
         false => Reply::text("I made it."),
     })
     .await;
-    machine.config("[permission]\nmode = \"manual\"");
+    machine.config("[permission]\nmode = 'manual'\n[[hooks]]\nevent = 'Notification'\ncommand = 'cat >> told'");
     machine.write("part/file", "");
     let daemon = machine.daemon().await;
     let file = machine.add(&["--mode", "auto", "--cwd", "part", "--model", "mini"]).await;
@@ -25,6 +25,8 @@ async fn the_daemon_fires_a_job_in_its_folder_and_mode_keeps_the_machine_awake_a
     machine.until_daemon_is_idle().await;
     until("the daemon to have no children", || !awake.exists() && children(daemon.pid(), |_| true).is_empty()).await;
     assert_has(&machine.run(&["cron", "list"]).await.stdout, &["completed\n  I made it."]);
+    assert_has(&machine.run(&["brief"]).await.stdout, &["Cron job complete", "Answer: I made it."]);
+    assert_has(&machine.read("part/told"), &["cron.finished", "I made it."]);
     assert_eq!(
         (machine.exists("part/made"), machine.fires_in(&file), machine.requests()[0].model()),
         (true, 1, "mini")

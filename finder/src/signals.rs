@@ -1,0 +1,111 @@
+//! Tests all messages for the five signals.
+
+use std::cmp::Reverse;
+
+use rayon::prelude::*;
+use rustc_hash::FxHashMap;
+
+use crate::candidate::{Candidate, Occurrence, Signal};
+use crate::history::Session;
+use crate::patterns;
+use crate::sequences::{self, Step};
+use crate::wording::{Kind, Term};
+
+pub(crate) const LEAST_COUNT: usize = 3;
+/// "Restore the staging database from the backup" is a task of its own, where "revert that" is not.
+const TASK_TERMS: usize = 4;
+
+/// The candidates, best first.
+pub(crate) fn identify(sessions: &[Session]) -> Vec<Candidate> {
+    let mut all = occurrences(sessions);
+    let nudges: Vec<_> = all.extract_if(.., |seen| seen.kind() == Kind::Nudge).collect();
+    let requests = all;
+    let mut found = vec![(Signal::ContinueChain, vec![chained(&nudges)])];
+    let (mut reversals, mut upkeep, mut steps) = (Vec::new(), Vec::new(), Vec::new());
+    for (pattern, positions) in alike(&requests).into_iter().enumerate() {
+        let members = || positions.iter().map(|&position| &requests[position]);
+        if let Some(signal) = signal_of(members()) {
+            found.push((signal, vec![members().collect()]));
+        } else {
+            reversals.extend(members().filter(|seen| seen.kind() == Kind::Reversal));
+            upkeep.extend(members().filter(|seen| seen.kind() == Kind::Upkeep));
+        }
+        if positions.len() >= LEAST_COUNT && members().any(|seen| seen.kind() != Kind::Reversal) {
+            steps.extend(positions.iter().map(|&position| Step {
+                pattern,
+                session: requests[position].index,
+                position,
+            }));
+        }
+    }
+    steps.sort_unstable_by_key(|step| step.position);
+    for spans in sequences::find(&steps) {
+        let step = |nth: usize| spans.iter().map(|span| &requests[steps[span.start + nth].position]).collect();
+        found.push((Signal::MultiStepTask, (0..spans[0].len()).map(step).collect()));
+    }
+    let mut candidates: Vec<_> = found
+        .par_iter()
+        .filter(|(_, steps)| !steps[0].is_empty())
+        .map(|(signal, steps)| Candidate::new(*signal, steps))
+        .collect();
+    for (signal, name, pool) in [
+        (Signal::Reversal, "Taking back the agent's changes", reversals),
+        (Signal::ToolchainMaintenance, "Keeping tools up to date", upkeep),
+    ] {
+        candidates.extend(
+            (pool.len() >= LEAST_COUNT).then(|| Candidate { name: name.into(), ..Candidate::new(signal, &[pool]) }),
+        );
+    }
+    candidates.sort_by_cached_key(|it| (it.roi, Reverse(it.count), it.signal, Reverse(it.sessions), it.name.clone()));
+    candidates
+}
+
+/// In order, without chatter. A run of the same message is one occurrence.
+fn occurrences(sessions: &[Session]) -> Vec<Occurrence<'_>> {
+    let all = sessions.iter().enumerate().flat_map(|(index, session)| {
+        let runs = session.messages.chunk_by(|one, next| one.wording.sameness == next.wording.sameness);
+        runs.map(move |run| Occurrence { session, index, message: &run[0], run: run.len() })
+    });
+    all.filter(|seen| seen.kind() != Kind::Chatter).collect()
+}
+
+/// The nudges of the sessions that needed several.
+fn chained<'a>(nudges: &'a [Occurrence<'a>]) -> Vec<&'a Occurrence<'a>> {
+    let sessions = nudges.chunk_by(|one, next| one.index == next.index);
+    sessions.filter(|nudges| nudges.iter().map(|seen| seen.run).sum::<usize>() >= LEAST_COUNT).flatten().collect()
+}
+
+/// The positions of the requests of each pattern.
+fn alike(requests: &[Occurrence]) -> Vec<Vec<usize>> {
+    let mut positions = FxHashMap::<&[Term], Vec<usize>>::default();
+    for (position, seen) in requests.iter().enumerate() {
+        positions.entry(&seen.message.wording.terms).or_default().push(position);
+    }
+    let mut wordings: Vec<_> = positions.into_iter().collect();
+    wordings.par_sort_unstable_by_key(|(terms, positions)| (Reverse(positions.len()), *terms));
+    let groups = patterns::group(&wordings.iter().map(|(terms, all)| (*terms, all.len())).collect::<Vec<_>>());
+    let mut patterns: Vec<_> = wordings.into_iter().map(|(_, positions)| positions).collect();
+    for (wording, group) in groups.into_iter().enumerate().filter(|(wording, group)| wording != group) {
+        let positions = std::mem::take(&mut patterns[wording]);
+        patterns[group].extend(positions);
+    }
+    patterns.retain(|positions| !positions.is_empty());
+    patterns
+}
+
+/// `None` if the pattern is no candidate by itself.
+fn signal_of<'a>(members: impl ExactSizeIterator<Item = &'a Occurrence<'a>> + Clone) -> Option<Signal> {
+    let mostly =
+        |holds: fn(&Occurrence) -> bool| members.clone().filter(|seen| holds(seen)).count() * 2 > members.len();
+    let mut sessions = members.clone().map(|seen| seen.index);
+    if members.len() < LEAST_COUNT {
+        None
+    } else if mostly(|seen| seen.kind() == Kind::Reversal) {
+        mostly(|seen| seen.message.wording.terms.len() >= TASK_TERMS).then_some(Signal::Reversal)
+    } else if mostly(|seen| matches!(seen.kind(), Kind::Upkeep | Kind::Refresh)) {
+        Some(Signal::ToolchainMaintenance)
+    } else {
+        let first = sessions.next()?;
+        sessions.any(|session| session != first).then_some(Signal::RepeatedInstruction)
+    }
+}

@@ -10,6 +10,10 @@ use toml::de::DeTable;
 
 use crate::{Error, Result, text};
 
+const MOST_MIB: u64 = 1;
+/// The system opens no longer path.
+pub const LONGEST_PATH: usize = 4096;
+
 /// Changes whenever a file does. `None` while there is no file.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
 pub(crate) struct Stamp(Option<(u64, u64, i64, i64)>);
@@ -28,7 +32,10 @@ pub struct Source {
 
 impl Source {
     pub fn read(path: &Path) -> Result<Self> {
-        Ok(Self { path: path.into(), text: if path.exists() { text::read(path)? } else { String::new() } })
+        // Linking a settings file to /dev/null is a way to turn it off.
+        let is_absent = path.canonicalize().ok().is_none_or(|real| real == Path::new("/dev/null"));
+        let bytes = if is_absent { Vec::new() } else { text::read_bytes(path, MOST_MIB)? };
+        Ok(Self { path: path.into(), text: text::decode(&bytes, &path.display().to_string())? })
     }
 
     /// The top-level TOML table `name`, if there is one.

@@ -1,13 +1,29 @@
 //! Keeping text as text: in terminals, prompt envelopes and shell commands.
 
-use std::fs;
+use std::fs::File;
+use std::io::Read;
 use std::path::Path;
 
 use crate::{Error, Result};
 
+const MOST_MIB: u64 = 8;
+
 /// Reads a file that a person saved: UTF-8, or UTF-16 with a byte order mark.
 pub fn read(path: &Path) -> Result<String> {
-    decode(&fs::read(path).map_err(Error::file("read", path))?, &path.display().to_string())
+    decode(&read_bytes(path, MOST_MIB)?, &path.display().to_string())
+}
+
+/// Refuses what could be read for ever: a pipe, a device, or more than `most_mib`. A cloned project can link to those.
+pub fn read_bytes(path: &Path, most_mib: u64) -> Result<Vec<u8>> {
+    if !path.metadata().map_err(Error::file("read", path))?.is_file() {
+        return Err(Error::usage(format!("{} is not an ordinary file", path.display())).help("put a file there"));
+    }
+    let (mut bytes, most) = (Vec::new(), most_mib << 20);
+    File::open(path).and_then(|file| file.take(most + 1).read_to_end(&mut bytes)).map_err(Error::file("read", path))?;
+    if bytes.len() as u64 > most {
+        return Err(Error::usage(format!("{} is over {most_mib} MiB", path.display())).help("shorten it"));
+    }
+    Ok(bytes)
 }
 
 /// As [`read`], for bytes that came from `source`.
@@ -34,6 +50,11 @@ pub fn one_line(text: &str, width: usize) -> String {
         line.push('…');
     }
     line
+}
+
+/// The first word of `text`, and the rest.
+pub fn first_word(text: &str) -> (&str, &str) {
+    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
 /// `text` as the value of a quoted attribute in an envelope.
@@ -86,6 +107,16 @@ mod tests {
         for bytes in [&b"caf\xE9"[..], b"a\0b\0"] {
             assert_eq!(decode(bytes, "items.txt").unwrap_err().cause, "items.txt is not UTF-8 text");
         }
+    }
+
+    #[test]
+    fn a_file_that_is_endless_or_too_large_is_refused() {
+        assert_eq!(read("/dev/zero".as_ref()).unwrap_err().cause, "/dev/zero is not an ordinary file");
+        let file = tempfile::NamedTempFile::new().unwrap();
+        file.as_file().set_len(1 << 20).unwrap();
+        assert_eq!(read_bytes(file.path(), 1).unwrap().len(), 1 << 20);
+        file.as_file().set_len((1 << 20) + 1).unwrap();
+        assert!(read_bytes(file.path(), 1).unwrap_err().cause.ends_with("is over 1 MiB"));
     }
 
     #[test]

@@ -17,6 +17,8 @@ use crate::event::{Event, Kind, Subjects};
 
 const DEFAULT_TIMEOUT: Duration = Duration::from_secs(30);
 const LONGEST_TIMEOUT_SECONDS: u64 = 600;
+/// An event's hooks all run at once, each with three pipes.
+const MOST_RULES: usize = 200;
 
 /// Whose file a rule is in, and so whose names its command expects.
 #[derive(Clone, Copy, Debug, PartialEq, Eq)]
@@ -53,12 +55,16 @@ struct Written {
     timeout: Option<Spanned<toml::Value>>,
 }
 
-/// Fails only if the file is not TOML.
+/// Fails only if the file is not TOML, or has too many rules.
 pub(crate) fn parse(source: &Source, dialect: Dialect) -> Result<RuleSet> {
     let unreadable = |error: toml::de::Error| source.fault(error.span().map_or(0, |span| span.start), error.message());
     let mut set = RuleSet::default();
     for (name, value) in DeTable::parse(&source.text).map_err(unreadable)?.into_inner() {
         match (name.get_ref().as_ref(), value.into_inner()) {
+            (NAME, DeValue::Array(tables)) if tables.len() > MOST_RULES => {
+                let fault = format!("a file may hold {MOST_RULES} hooks; have one script do the work of several");
+                return Err(source.fault(tables[MOST_RULES].span().start, &fault));
+            }
             (NAME, DeValue::Array(tables)) => {
                 for table in tables {
                     match Rule::read(source, table, dialect) {

@@ -1,6 +1,6 @@
 //! One call as the levels see it.
 
-use std::cell::RefCell;
+use std::cell::{OnceCell, RefCell};
 
 use reins_core::Agent;
 use reins_core::services::{Restriction, Scope};
@@ -27,6 +27,14 @@ pub(crate) struct Case<'a> {
     pub(crate) launches_only_readers: bool,
     /// Filled in with the grants that the ruling rests on.
     pub(crate) grants_used: RefCell<Vec<String>>,
+    pub(crate) granted: Granted,
+}
+
+/// What the grants make of the command. Each of its files asks, so it is worked out once.
+#[derive(Default)]
+pub(crate) struct Granted {
+    whole: OnceCell<bool>,
+    parts: OnceCell<Coverage>,
 }
 
 impl Case<'_> {
@@ -74,16 +82,19 @@ impl Case<'_> {
             .any(|part| part.words.first().is_some_and(|program| matches!(program.as_str(), "cd" | "pushd" | "ssh")))
     }
 
-    pub(crate) fn granted_parts(&self) -> Coverage {
-        Coverage::of(self.subject, |text| {
-            !self.changes_folder() && self.use_grant(|rule| rule.allows_text(self.subject.tool(), text))
+    pub(crate) fn granted_parts(&self) -> &Coverage {
+        self.granted.parts.get_or_init(|| match self.changes_folder() {
+            true => Coverage::default(),
+            false => Coverage::of(self.subject, |text| self.use_grant(|rule| rule.allows_text(self.subject.tool(), text))),
         })
     }
 
     /// The grant must spell the command out: a `*` would let anything follow it.
     pub(crate) fn granted_whole(&self, command: &str) -> bool {
-        let spelt = [self.pattern_for(command.trim()), format!("{}({})", self.subject.tool(), command.trim())];
-        self.use_grant(|rule| spelt.iter().any(|spelling| rule.text.trim().eq_ignore_ascii_case(spelling)))
+        *self.granted.whole.get_or_init(|| {
+            let spelt = [self.pattern_for(command.trim()), format!("{}({})", self.subject.tool(), command.trim())];
+            self.use_grant(|rule| spelt.iter().any(|spelling| rule.text.trim().eq_ignore_ascii_case(spelling)))
+        })
     }
 
     pub(crate) fn is_granted(&self, file: &File) -> bool {

@@ -2,12 +2,13 @@
 
 use std::path::{Path, PathBuf};
 
-use reins_core::files::Source;
+use reins_core::text;
 
 /// The real file that a tool would open for a path.
 pub(crate) type Resolve<'a> = &'a (dyn Fn(&str) -> PathBuf + Sync);
 
 const STRICT_WORD: &str = "destructive-ask-always";
+const MOST_INSTRUCTION_MIB: u64 = 8;
 const INSTRUCTION_FILES: [&str; 4] = ["AGENTS.md", "AGENTS.override.md", "CLAUDE.md", ".kimi-code/AGENTS.md"];
 /// What, in any `.pi` or `.kimi-code` folder, decides what an agent may do or runs with its rights.
 const CONTROL_NAMES: [&str; 10] = [
@@ -88,9 +89,12 @@ impl Place {
         let folders = self.cwd.ancestors().map(Path::to_path_buf).chain(users);
         let mut files = folders.flat_map(|folder| INSTRUCTION_FILES.map(|name| folder.join(name)));
         // A file in an encoding that we cannot read may still hold the word.
-        files.find(|path| match Source::read(path) {
-            Ok(source) => source.text.to_lowercase().contains(STRICT_WORD),
-            Err(_) => std::fs::read(path).is_ok_and(|bytes| String::from_utf8_lossy(&bytes).contains(STRICT_WORD)),
-        })
+        let has_word = |bytes: Vec<u8>| {
+            let text = text::decode(&bytes, "").unwrap_or_else(|_| String::from_utf8_lossy(&bytes).into());
+            text.to_lowercase().contains(STRICT_WORD)
+        };
+        // So may one that is too large to read.
+        let is_too_large = |path: &Path| path.metadata().is_ok_and(|file| file.len() > MOST_INSTRUCTION_MIB << 20);
+        files.find(|path| is_too_large(path) || text::read_bytes(path, MOST_INSTRUCTION_MIB).is_ok_and(has_word))
     }
 }

@@ -12,6 +12,9 @@ use crate::place::Place;
 
 /// Bounds how much of the disk is looked at for one word.
 const MOST_WILD_FOLDERS: usize = 3;
+/// And for one command.
+const MOST_FILES: usize = 20_000;
+const MOST_LISTINGS: usize = 200;
 /// In an unknown tool's input, an argument whose name holds one of these is taken for a file.
 const FILE_WORDS: [&str; 7] = ["path", "file", "dir", "src", "source", "dest", "uri"];
 
@@ -58,8 +61,8 @@ impl<'a> Subject<'a> {
         let path = call.text("path").unwrap_or(".");
         let (shell, files) = match (call.tool.as_str(), call.text("command")) {
             ("bash", Some(command)) => {
-                let analysis = reins_shell::analyse(command);
-                let files = shell_files(&analysis, place, disk);
+                let mut analysis = reins_shell::analyse(command);
+                let files = shell_files(&mut analysis, place, disk);
                 (Some((command, analysis)), files)
             }
             ("bash" | "powershell", command) => (Some((command.unwrap_or_default(), unreadable(call))), Vec::new()),
@@ -96,9 +99,12 @@ impl<'a> Subject<'a> {
 
 fn unreadable(call: &ToolCall) -> Analysis {
     let reason = format!("reins cannot read this {} command", call.tool);
-    let words = vec![call.text("command").unwrap_or_default().into()];
-    let part = Part { words, wrapper: false, effect: Class::Opaque, reason: reason.clone(), controls_harness: false };
+    let part = opaque_part(call.text("command").unwrap_or_default(), reason.clone());
     Analysis { class: Class::Opaque, reason, parts: vec![part], paths: Vec::new() }
+}
+
+fn opaque_part(text: &str, reason: String) -> Part {
+    Part { words: vec![text.into()], wrapper: false, effect: Class::Opaque, reason, controls_harness: false }
 }
 
 fn named_files(input: &Value) -> impl Iterator<Item = &str> {
@@ -132,11 +138,21 @@ fn file(used: &PathUse, word: &str, real: &Path, place: &Place, disk: &Disk) -> 
     }
 }
 
-fn shell_files(analysis: &Analysis, place: &Place, disk: &Disk) -> Vec<File> {
+/// A command whose files are too many to look at becomes opaque.
+fn shell_files(analysis: &mut Analysis, place: &Place, disk: &Disk) -> Vec<File> {
     // A search that prints no file names cannot have secrets taken out of its result afterwards.
     let nameless = analysis.parts.iter().any(searches_without_names);
-    let mut files = Vec::new();
+    let (mut files, mut listings) = (Vec::new(), 0);
     for used in &analysis.paths {
+        listings += usize::from(used.glob && used.access != Access::Exists || nameless && used.recursive);
+        if files.len() >= MOST_FILES || listings > MOST_LISTINGS {
+            let reason = format!("it names over {MOST_FILES} files or {MOST_LISTINGS} patterns, too many to look at");
+            if analysis.class < Class::Opaque {
+                (analysis.class, analysis.reason) = (Class::Opaque, reason.clone());
+            }
+            analysis.parts.push(opaque_part(&used.path, reason));
+            break;
+        }
         let real = follow(&used.path, disk);
         let named = file(used, &used.path, &real, place, disk);
         let matches = if used.glob && used.access != Access::Exists { expand(&used.path, disk) } else { Vec::new() };
@@ -154,6 +170,9 @@ fn shell_files(analysis: &Analysis, place: &Place, disk: &Disk) -> Vec<File> {
 
 /// Unlike the file tools, a shell follows a link before the `..` that comes after it.
 fn follow(path: &str, disk: &Disk) -> PathBuf {
+    if path.len() > reins_core::files::LONGEST_PATH {
+        return disk.resolve(path);
+    }
     let mut steps = path.split("/../");
     let first = disk.resolve(steps.next().unwrap_or_default());
     steps.fold(first, |reached, step| disk.resolve(&format!("{}/../{step}", reached.display())))

@@ -36,15 +36,16 @@ export interface Request {
 
 export const idOf = ({ provider, id }: Model<Api>): ModelId => ({ provider, id });
 
-// Providers that extensions register may report anything here.
-const whole = (tokens: number | undefined): number => Math.max(0, Math.round(tokens || 0));
+// Providers that extensions register may report anything, and Pi prices a model whose price varies below zero.
+const amount = (reported: number | undefined): number => Math.min(Math.max(0, Number(reported) || 0), 1e12);
+const whole = (tokens: number | undefined): number => Math.round(amount(tokens));
 
 export const usageOf = (usage: PiUsage | undefined): Usage => ({
   input: whole(usage?.input),
   output: whole(usage?.output),
   cache_read: whole(usage?.cacheRead),
   cache_write: whole(usage?.cacheWrite),
-  cost: usage?.cost?.total || 0,
+  cost: amount(usage?.cost?.total),
   estimated: false,
 });
 

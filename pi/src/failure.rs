@@ -3,59 +3,71 @@
 use std::sync::LazyLock;
 use std::time::Duration;
 
-use jiff::Timestamp;
 use jiff::fmt::rfc2822::DateTimeParser;
+use jiff::{Span, SpanRelativeTo, Timestamp};
 use regex::Regex;
 use reins_core::{Failure, FailureKind};
 
 use crate::wire::Fault;
 
-const SPENT: &[&str] = &[
-    "quota",
-    "billing",
-    "credit",
-    "usage limit",
-    "usage_limit",
-    "usagelimit",
-    "balance",
-    "out of budget",
-    "allowance",
-];
+/// A rate limit that lasts this long is a plan's allowance.
+const LONG_WAIT: Duration = Duration::from_mins(10);
+
+// Phrases are matched with all but letters and digits taken out, since `per_minute` and `PerMinute` both occur.
+/// The last is Z.ai's, which comes with a message in Chinese.
+const SPENT: &[&str] = &["quota", "billing", "credit", "usagelimit", "balance", "outofbudget", "allowance", "code1308"];
 /// Google words its limits by the minute as quotas.
-const BRIEF: &[&str] = &["perminute", "per minute", "per min", "per second"];
-const LIMITED: &[&str] = &[
-    "rate limit",
-    "rate_limit",
-    "ratelimit",
-    "too many requests",
-    "throttl",
-    "resource_exhausted",
-    "increased too quickly",
+const BRIEF: &[&str] = &["permin", "persecond"];
+const LIMITED: &[&str] = &["ratelimit", "toomanyrequests", "throttl", "resourceexhausted", "increasedtooquickly"];
+/// These come as rate limits or name a quota, but no wait cures them.
+const HOPELESS: &[&str] = &[
+    "requesttoolargefor",
+    "extrausageisrequired",
+    "isnotavailableonthe",
+    "limit0model",
+    "requiresaquotaproject",
 ];
 
-/// "Try again in ~42 min", "Please retry in 23.5s", "try again in 1h2m3s".
+/// "Try again in ~42 min", "Please retry in 23.5s", "try again in 1h2m3s", "Resets in 12d 4h", `"retryDelay": "59s"`.
 static DELAY: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"(?:try again|retry) (?:in|after) ~?((?:[0-9.]+ ?[a-z]+ ?)+)").expect("the pattern is valid")
+    let lead = r"(?:try again|retry|resets) (?:in|after) ~?|retrydelay\W+";
+    Regex::new(&format!(r"(?:{lead})((?:[0-9]+(?:\.[0-9]+)? ?[a-z]+ ?)+)")).expect("the pattern is valid")
+});
+static RESET: LazyLock<Regex> = LazyLock::new(|| {
+    Regex::new(r"regain access on ([0-9-]{10}) at ([0-9:]{5}) utc").expect("the pattern is valid")
 });
 
 pub(crate) fn classify(fault: Fault, now: Timestamp) -> Failure {
     let text = fault.message.to_lowercase();
-    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| text.contains(phrase));
-    let is_spent = mentions(SPENT) && !fault.retryable && (!mentions(BRIEF) || text.contains("perday"));
+    let letters = text.replace(|c: char| !c.is_ascii_alphanumeric(), "").replace("loadbalance", "");
+    let mentions = |phrases: &[&str]| phrases.iter().any(|phrase| letters.contains(phrase));
+    let is_daily = mentions(&["perday"]);
+    let retry_after = (fault.retry_after_ms.as_deref().and_then(|ms| seconds(ms, 0.001)))
+        .or_else(|| header_delay(fault.retry_after.as_deref()?, now))
+        .or_else(|| worded_delay(&text))
+        .or_else(|| worded_reset(&text, now))
+        // With a daily quota, Google gives only what is left of the minute.
+        .filter(|delay| !delay.is_zero() && (*delay >= LONG_WAIT || !(is_daily && mentions(&["quotaid"]))));
+    let is_spent = mentions(SPENT) && !fault.retryable && (is_daily || !mentions(BRIEF));
+    let limited = if retry_after.map_or(is_daily, |delay| delay >= LONG_WAIT) {
+        FailureKind::Quota
+    } else {
+        FailureKind::RateLimit
+    };
     let kind = match fault.status {
         Some(402) => FailureKind::Quota,
         Some(408 | 500..) => FailureKind::Transient,
+        // Pi could not write its session file. Room may come free.
+        _ if text.starts_with("enospc") || text.starts_with("edquot") => FailureKind::Transient,
+        _ if mentions(HOPELESS) => return Failure { kind: FailureKind::Lasting, message: fault.message, retry_after: None },
         _ if is_spent => FailureKind::Quota,
-        Some(429) => FailureKind::RateLimit,
+        Some(429) => limited,
         // An error inside a stream comes after a 200, or with no status at all.
-        None | Some(200) if mentions(LIMITED) || text.starts_with("429") => FailureKind::RateLimit,
+        None | Some(200) if mentions(LIMITED) || text.starts_with("429") => limited,
         None | Some(200) if fault.retryable => FailureKind::Transient,
         // Pi finds its signs of a passing fault anywhere in the text, as in "max_tokens must be under 500".
         _ => FailureKind::Lasting,
     };
-    let retry_after = (fault.retry_after_ms.as_deref().and_then(|ms| seconds(ms, 0.001)))
-        .or_else(|| header_delay(fault.retry_after.as_deref()?, now))
-        .or_else(|| worded_delay(&text));
     Failure { kind, message: fault.message, retry_after }
 }
 
@@ -69,8 +81,13 @@ fn header_delay(header: &str, now: Timestamp) -> Option<Duration> {
 }
 
 fn worded_delay(text: &str) -> Option<Duration> {
-    let words = DELAY.captures(text)?.get(1)?.as_str();
-    words.trim().parse::<jiff::SignedDuration>().ok()?.try_into().ok()
+    let span: Span = DELAY.captures(text)?[1].trim().parse().ok()?;
+    span.to_duration(SpanRelativeTo::days_are_24_hours()).ok()?.try_into().ok()
+}
+
+fn worded_reset(text: &str, now: Timestamp) -> Option<Duration> {
+    let (_, [day, time]) = RESET.captures(text)?.extract();
+    format!("{day}T{time}Z").parse::<Timestamp>().ok()?.duration_since(now).try_into().ok()
 }
 
 #[cfg(test)]
@@ -103,10 +120,18 @@ mod tests {
                 Some(23_000),
             ),
             (Some(429), false, "Quota exceeded: GenerateRequestsPerDay, GenerateRequestsPerMinute", Quota, None),
+            (Some(429), false, "429 Monthly allowance reached (resets in 1d 4h).", Quota, Some(100_800_000)),
+            (Some(429), false, "429 x is not available on the Google AI Ultra plan.", Lasting, None),
+            (Some(429), false, r#"429 {"code":"1308","message":"已达到 5 小时的使用上限"}"#, Quota, None),
+            (Some(429), true, "429 Rate limit exceeded: free-models-per-day", Quota, None),
+            (Some(429), true, "429 Limit on tokens per day. Try again in 8.5s. Thanks", RateLimit, Some(8500)),
+            (Some(404), false, "404 the load balancer has no such route", Lasting, None),
             (None, true, "Throttling error: Too many requests", RateLimit, None),
             (Some(529), true, "529 Overloaded", Transient, None),
             (Some(500), false, "the billing service is down", Transient, None),
             (Some(200), true, "Stream ended without finish_reason", Transient, None),
+            (Some(200), false, "ENOSPC: no space left on device, write", Transient, None),
+            (None, false, "EDQUOT: disk quota exceeded, write", Transient, None),
             (None, true, "Connection error.", Transient, None),
             (Some(400), true, "400 max_tokens must be under 500", Lasting, None),
             (Some(401), false, "401 Incorrect API key provided", Lasting, None),

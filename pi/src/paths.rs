@@ -6,7 +6,7 @@ use std::io::{BufRead, BufReader};
 use std::path::{Path, PathBuf};
 
 use etcetera::BaseStrategy;
-use reins_core::files::normalise;
+use reins_core::files::{LONGEST_PATH, normalise};
 use reins_core::{Error, Result, SessionId};
 
 /// Linux gives up on a chain of links at this length.
@@ -57,8 +57,9 @@ pub fn resolve(path: &str, cwd: &Path) -> PathBuf {
 
 /// Unlike `canonicalize`, it also follows a link whose target a write would create.
 fn follow_links(path: &Path, links_left: u32) -> PathBuf {
+    let mut openable = path.ancestors().filter(|part| part.as_os_str().len() <= LONGEST_PATH);
     let Some((real, missing)) =
-        path.ancestors().find_map(|part| Some((part.canonicalize().ok()?, path.strip_prefix(part).ok()?)))
+        openable.find_map(|part| Some((part.canonicalize().ok()?, path.strip_prefix(part).ok()?)))
     else {
         return path.into();
     };

@@ -13,6 +13,8 @@ use crate::notes::{Fault, Note, Notes};
 
 pub(crate) const SKILL_FILE: &str = "SKILL.md";
 const MAX_BYTES: u64 = 1 << 20;
+/// A link to a home folder, or links that lead to one folder by many ways, would be walked at every turn.
+const MOST_ENTRIES: usize = 20_000;
 
 /// The same for every path to one file.
 pub(crate) type Identity = (u64, u64);
@@ -102,8 +104,14 @@ pub(crate) fn markdown_in(folder: &Path, marker: Option<&str>, notes: &mut Notes
         let name = entry.file_name();
         entry.depth() == 0 || !(name.as_encoded_bytes().starts_with(b".") || name == "node_modules")
     });
-    let mut unreadable = Vec::new();
+    let (mut unreadable, mut seen) = (Vec::new(), 0);
     while let Some(entry) = walk.next() {
+        seen += 1;
+        if seen > MOST_ENTRIES {
+            let fault = format!("skipped: it has over {MOST_ENTRIES} entries; remove what is not needed, or a link to it");
+            notes.push(Note::new(folder, fault));
+            return Vec::new();
+        }
         match entry {
             Ok(entry) if entry.file_type().is_dir() => {
                 if let Some(file) = marker.and_then(|marker| File::at(entry.path().join(marker))) {

@@ -9,6 +9,9 @@ use crate::notes::Fault;
 /// Keys whose values people write as sentences, with no thought of YAML.
 const PROSE: [&str; 3] = ["description", "whentouse", "argumenthint"];
 
+const LONGEST_HEAD: usize = 64 << 10;
+const MOST_HEAD_LINES: usize = 1000;
+
 pub(crate) struct Document<'a> {
     pub(crate) body: &'a str,
     /// Whether a reader that forgives nothing would find the same frontmatter.
@@ -37,6 +40,10 @@ impl<'a> Document<'a> {
             .find(|(line, ..)| *line == "---")
             .ok_or_else(|| Fault::new(1, "the frontmatter never ends; close it with a line of ---"))?;
         let head = &text[..head_end];
+        if head.len() > LONGEST_HEAD || head.lines().count() > MOST_HEAD_LINES {
+            let reason = format!("the frontmatter is over 64 KiB or {MOST_HEAD_LINES} lines; move text below it");
+            return Err(Fault::new(1, reason));
+        }
         let (fields, is_strict) = match yaml(head) {
             Ok(fields) => (fields, text.starts_with("---")),
             Err(_) => (yaml(&quote_prose(head))?, false),

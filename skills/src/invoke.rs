@@ -11,6 +11,8 @@ use crate::front::Document;
 use crate::notes::Fault;
 use crate::skill::Skill;
 
+const MOST_INSERTED: usize = 4 << 20;
+
 /// The name and the text, if `prompt` invokes a skill.
 pub(crate) fn parse(prompt: &str) -> Option<(&str, &str)> {
     let rest = prompt.trim_start().strip_prefix("/skill:")?;
@@ -40,8 +42,8 @@ fn substitute(body: &str, parameters: &[String], text: &str, folder: &str) -> Re
     let pattern =
         format!(r"\$(?:\{{KIMI_SKILL_DIR\}}|ARGUMENTS\[([0-9]+)\]|({})(?-u:\b{{end-half}}))", names.join("|"));
     let pattern = Regex::new(&pattern).map_err(|_| Fault::new(1, "it declares too many arguments"))?;
-    let (words, mut placed) = (split(text), false);
-    let body = pattern.replace_all(body, |found: &Captures| {
+    let (words, mut placed, mut inserted) = (split(text), false, 0);
+    let mut value = |found: &Captures| {
         let Some(name) = found.get(1).or(found.get(2)).map(|name| name.as_str()) else { return folder };
         placed = true;
         if name == "ARGUMENTS" {
@@ -49,7 +51,15 @@ fn substitute(body: &str, parameters: &[String], text: &str, folder: &str) -> Re
         }
         let index = name.parse().ok().or_else(|| parameters.iter().position(|own| own == name));
         index.and_then(|index| words.get(index)).map_or("", String::as_str)
+    };
+    let body = pattern.replace_all(body, |found: &Captures| {
+        let value = value(found);
+        inserted += value.len();
+        if inserted > MOST_INSERTED { "" } else { value }
     });
+    if inserted > MOST_INSERTED {
+        return Err(Fault::new(1, "its arguments would add over 4 MiB to it; put the text in a file, and name that"));
+    }
     Ok((body.into_owned(), placed))
 }
 

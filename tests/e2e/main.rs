@@ -10,6 +10,7 @@ mod isolation;
 mod pacemaker;
 mod permission;
 mod plan;
+mod providers;
 mod screen;
 mod skills;
 pub mod support;

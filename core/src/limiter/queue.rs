@@ -186,7 +186,9 @@ impl Queue {
             let recovered = self.starts().any(|start| start > self.held_at && start < flight.start);
             let doubled = if recovered { SHORTEST_HOLD } else { (self.hold * 2).max(SHORTEST_HOLD) };
             // With nothing accepted lately the provider is shut to everyone, for as long as it says.
-            let hold = retry_after.map_or(doubled, |told| if per_second == 0 { told } else { doubled.min(told) });
+            // One that keeps saying "in 6 ms" is soon asked only once a second.
+            let shut = |told: Duration| told.max(doubled.min(Duration::from_secs(1)));
+            let hold = retry_after.map_or(doubled, |told| if per_second == 0 { shut(told) } else { doubled.min(told) });
             (self.held_at, self.hold) = (now, hold.clamp(SHORTEST_HOLD, LONGEST_HOLD));
         }
     }

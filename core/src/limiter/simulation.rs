@@ -102,6 +102,20 @@ fn a_provider_that_is_shut_gets_one_request_for_each_retry_after() {
 }
 
 #[test]
+fn a_provider_that_keeps_asking_for_a_moment_is_not_hammered() {
+    let (mut queue, mut now, mut refusals) = (Queue::default(), Uptime::ZERO, 0);
+    while now < 60 * SECOND {
+        queue.join(worker(0), now);
+        while let (_, Some(later)) = queue.admit(now) {
+            now = later;
+        }
+        queue.leave(worker(0), Outcome::Refused { retry_after: Some(Duration::from_millis(6)) }, now);
+        refusals += 1;
+    }
+    assert!(refusals < 75, "{refusals} requests in a minute");
+}
+
+#[test]
 fn a_limit_by_the_minute_is_used_in_full() {
     let minute = 60 * SECOND;
     let run = simulate(64, SECOND, Ceilings::default(), &|now, _, accepted| in_window(minute, now, accepted) < 50);

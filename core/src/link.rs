@@ -44,6 +44,11 @@ pub trait Handler: Send + Sync + 'static {
 
     /// Must not wait.
     fn take_note(&self, note: Self::Asked) -> Result<()>;
+
+    /// A better reason than the parser's for why the JSON of `call` cannot be read.
+    fn explain(&self, _call: &str) -> Option<Error> {
+        None
+    }
 }
 
 type Answer = Result<Box<RawValue>, String>;
@@ -98,7 +103,10 @@ impl Link {
         while let Some(Ok(line)) = lines.next().await {
             // The body is parsed apart, so that a call we cannot read is still answered.
             match serde_json::from_str::<Frame<&RawValue>>(&line) {
-                Ok(Frame::Call(id, body)) => self.begin_answer(id, parse(body), handler.clone()),
+                Ok(Frame::Call(id, body)) => {
+                    let call = parse(body).map_err(|error| handler.explain(body.get()).unwrap_or(error));
+                    self.begin_answer(id, call, handler.clone());
+                }
                 Ok(Frame::Note(body)) => {
                     if let Err(error) = parse(body).and_then(|note| handler.take_note(note)) {
                         tracing::warn!("a note was dropped: {error}");

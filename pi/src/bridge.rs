@@ -21,19 +21,25 @@ fn digest(value: impl Hash) -> String {
     format!("{:016x}", hasher.finish())
 }
 
+/// The version, and what tells two bridges of one version apart.
+fn own_build() -> String {
+    format!("{}+{}", env!("CARGO_PKG_VERSION"), digest(SOURCES))
+}
+
 pub(crate) fn check_build(build: &str) -> Result<()> {
-    if build == digest(SOURCES) {
+    let own = own_build();
+    if build == own {
         return Ok(());
     }
-    Err(Error::host("the reins extension in Pi is from another version of reins")
-        .help("run `reins install`, then /reload"))
+    Err(Error::host(format!("the reins extension in Pi is version {build}, but the reins program is {own}"))
+        .help("run `reins install` if that is how the extension got there, then start Pi again"))
 }
 
 /// Makes sure that a copy of the bridge exists for `pi --extension`, and returns its entry file.
 ///
 /// `engine` is the `reins` program. A program that only ever connects through a socket may have none.
 pub fn unpack(agent_dir: &Path, engine: Option<&Path>) -> Result<PathBuf> {
-    let folder = agent_dir.join("reins/bridge").join(digest((SOURCES, engine)));
+    let folder = agent_dir.join("reins/bridge").join(digest((own_build(), engine)));
     if !folder.exists() {
         // Losing a race to another process is fine: it wrote the same files.
         write(agent_dir, &folder, engine).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;
@@ -60,6 +66,10 @@ pub fn uninstall(agent_dir: &Path) -> Result<Option<PathBuf>> {
             .help("move it elsewhere; it was left as it is"));
     }
     fs::remove_dir_all(&folder).map_err(Error::file("remove", &folder))?;
+    // Installing may have made these. Each goes only if it is empty.
+    for made in ["extensions", "reins/bridge", "reins"] {
+        let _ = fs::remove_dir(agent_dir.join(made));
+    }
     Ok(Some(folder))
 }
 
@@ -74,7 +84,7 @@ fn write(agent_dir: &Path, folder: &Path, engine: Option<&Path>) -> Result<()> {
     create_private_folder(folder.parent().unwrap_or(agent_dir))?;
     let draft = tempfile::tempdir_in(&drafts).map_err(Error::file("write in", &drafts))?;
     let engine = engine.map(Path::to_string_lossy);
-    let manifest = serde_json::json!({ "engine": engine, "build": digest(SOURCES), "maxFrameBytes": MAX_FRAME_BYTES });
+    let manifest = serde_json::json!({ "engine": engine, "build": own_build(), "maxFrameBytes": MAX_FRAME_BYTES });
     for (name, text) in SOURCES.iter().copied().chain([(MANIFEST, &*manifest.to_string())]) {
         fs::write(draft.path().join(name), text).map_err(Error::file("write in", draft.path()))?;
     }

@@ -55,7 +55,6 @@ pub async fn run(Arguments { command, background }: Arguments) -> Result<ExitCod
     let client = Client::new(&agent_dir);
     match command {
         None => {
-            tracing_subscriber::fmt().with_writer(std::io::stderr).with_target(false).init();
             if background && let Err(error) = rustix::process::setsid() {
                 tracing::warn!("the daemon may end with its terminal: {error}");
             }

@@ -1,10 +1,7 @@
 //! `reins engine`: the child that the bridge starts.
 
-use std::fs::OpenOptions;
-use std::io::{self, Write};
+use std::io;
 use std::os::fd::{AsFd, BorrowedFd};
-use std::os::unix::fs::OpenOptionsExt;
-use std::path::PathBuf;
 use std::process::ExitCode;
 
 use pi_reins::Modules;
@@ -14,8 +11,7 @@ use rustix::process::Signal;
 use tokio::net::unix::pipe;
 use tokio::signal::unix::{SignalKind, signal};
 
-pub async fn run(agent_dir: PathBuf) -> Result<ExitCode> {
-    log_to(agent_dir.join("reins/engine.log"));
+pub async fn run() -> Result<ExitCode> {
     // A write past `ulimit -f` then fails as on a full disk, where it would otherwise end the process.
     let _ = signal(SignalKind::from_raw(Signal::XFSZ.as_raw()));
     // tokio's own stdio hands every read and write to another thread, which would double each round trip.
@@ -30,16 +26,4 @@ pub async fn run(agent_dir: PathBuf) -> Result<ExitCode> {
     let (input, output) = pipes.map_err(|error| Error::usage(format!("only Pi should start the engine: {error}")))?;
     serve(input, output, Options { modules: Modules::default().all(), ..Options::default() }).ended().await;
     Ok(ExitCode::SUCCESS)
-}
-
-/// stderr would land in the middle of Pi's screen. The file is made only when there is something to say.
-fn log_to(path: PathBuf) {
-    let open = move || -> Box<dyn Write> {
-        match OpenOptions::new().create(true).append(true).mode(0o600).open(&path) {
-            Ok(file) => Box::new(file),
-            Err(_) => Box::new(io::sink()),
-        }
-    };
-    tracing_subscriber::fmt().with_writer(open).init();
-    std::panic::set_hook(Box::new(|panic| tracing::error!("{panic}")));
 }

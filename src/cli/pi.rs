@@ -5,6 +5,7 @@ use std::os::unix::process::CommandExt;
 use std::process::{Command, ExitCode};
 
 use reins_core::{Error, Result};
+use reins_cron::daemon::Service;
 use reins_pi::{Pi, agent_dir, bridge, data_dir};
 
 use super::{own_program, print};
@@ -32,7 +33,15 @@ pub fn install() -> Result<ExitCode> {
 }
 
 pub fn uninstall() -> Result<ExitCode> {
-    let removed = bridge::uninstall(&agent_dir()?)?;
+    let agent_dir = agent_dir()?;
+    let removed = bridge::uninstall(&agent_dir)?;
     print(&removed.map_or("reins was not installed.".into(), |folder| format!("Removed {}.", folder.display())))?;
+    let state = agent_dir.join("reins");
+    if state.exists() {
+        print(&format!("Your stored work is kept in {}, which Pi does not read.", state.display()))?;
+    }
+    if Service::of_user()?.path.exists() {
+        print("The daemon still starts at login; `reins daemon uninstall` ends that.")?;
+    }
     Ok(ExitCode::SUCCESS)
 }

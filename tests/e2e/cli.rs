@@ -1,5 +1,6 @@
 //! The `reins` program, run as a user would.
 
+use std::collections::BTreeMap;
 use std::fs;
 use std::os::unix::fs::PermissionsExt;
 use std::process::Command;
@@ -66,6 +67,79 @@ async fn install_makes_plain_pi_load_reins_and_uninstall_undoes_it() {
     assert!(!plain_pi_has_swarms().await);
     assert_has(&world.run(&["uninstall"]).await.exits(0).stdout, &["not installed"]);
     assert_eq!(world.read(world.agent_dir.join("settings.json")), settings);
+}
+
+#[tokio::test]
+async fn uninstalling_leaves_the_agent_folder_as_it_was_and_its_sessions_open_in_plain_pi() {
+    let world = echo().await;
+    let listing = || {
+        let entries = fs::read_dir(&world.agent_dir).unwrap().map(|entry| entry.unwrap().path());
+        entries.map(|path| (path.clone(), fs::read(path).ok())).collect::<BTreeMap<_, _>>()
+    };
+    let before = listing();
+    world.run(&["install"]).await.exits(0);
+    world.run(&["uninstall"]).await.exits(0);
+    assert_eq!(listing(), before);
+
+    world.run(&["install"]).await.exits(0);
+    Running::start(plain_pi(&world, &["-p", "/plan on", "one"])).finish().await.exits(0);
+    assert_has(&world.run(&["uninstall"]).await.exits(0).stdout, &["stored work is kept"]);
+    let ran = Running::start(plain_pi(&world, &["--continue", "-p", "two"])).finish().await.exits(0);
+    assert_has(&ran.stdout, &["one", "two"]);
+    assert_eq!(ran.stderr, "");
+}
+
+#[tokio::test]
+async fn a_bridge_of_another_version_says_so_even_if_it_speaks_differently() {
+    let world = echo().await;
+    world.run(&["install"]).await.exits(0);
+    let version = env!("CARGO_PKG_VERSION");
+    for (file, new, old) in [("reins.json", &*format!("\"{version}+"), "\"0.0.1+"), ("bundle.cjs", "pi_version", "pi")] {
+        let path = world.agent_dir.join("extensions/reins").join(file);
+        assert_has(&world.read(&path), &[new]);
+        world.write(&path, world.read(&path).replace(new, old));
+        let ran = Running::start(plain_pi(&world, &["-p", "hello"])).finish().await.exits(1);
+        assert_has(&ran.stderr, &["is version 0.0.1+", &format!("program is {version}+"), "reins install"]);
+    }
+    assert_eq!(world.requests().len(), 0);
+}
+
+#[tokio::test]
+async fn bash_completes_commands_and_flags_but_not_hidden_ones() {
+    let world = echo().await;
+    world.write("completions", world.run(&["completions", "bash"]).await.exits(0).stdout);
+    for (typed, offered) in [("reins sw", "swarm"), ("reins goal --che", "--check"), ("reins en", "")] {
+        let script = format!(
+            "source completions; COMP_WORDS=({typed}); COMP_CWORD=$((${{#COMP_WORDS[@]}} - 1))
+             _reins reins ${{COMP_WORDS[COMP_CWORD]}} ${{COMP_WORDS[COMP_CWORD - 1]}}; echo ${{COMPREPLY[@]}}"
+        );
+        let mut bash = world.enter(Command::new("bash"));
+        bash.args(["-c", &script]);
+        assert_eq!(Running::start(bash).finish().await.exits(0).stdout.trim(), offered);
+    }
+    assert_has(&world.run(&["completions", "csh"]).await.exits(2).stderr, &["fish", "zsh"]);
+}
+
+#[tokio::test]
+async fn no_color_turns_colour_off_even_where_it_is_forced() {
+    let world = echo().await;
+    for no_color in ["", "1"] {
+        let mut command = world.reins(&["swram"]);
+        command.env("CLICOLOR_FORCE", "1").env("NO_COLOR", no_color);
+        assert_eq!(Running::start(command).finish().await.exits(2).stderr.contains('\x1b'), no_color.is_empty());
+    }
+}
+
+#[tokio::test]
+async fn a_warning_reaches_a_private_log_without_its_secret() {
+    let world = echo().await;
+    let key = format!("sk-{}", "a1B2c3D4e5".repeat(3));
+    world.config(&format!("[limits.scripted]\nconcurrent = \"{key}\""));
+    world.print("hello").await.exits(0);
+    let log = world.agent_dir.join("reins/engine.log");
+    assert_has(&world.read(&log), &["WARN", "reins.toml:2", "[masked]"]);
+    assert!(!world.read(&log).contains(&key));
+    assert_eq!(log.metadata().unwrap().permissions().mode() & 0o777, 0o600);
 }
 
 #[tokio::test]

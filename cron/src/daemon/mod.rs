@@ -2,12 +2,11 @@
 //!
 //! It schedules nothing itself. The opened session's own modules do the work, and its lock decides who owns it.
 
-mod awake;
 mod client;
 mod detach;
 mod handover;
 mod server;
-mod service;
+mod platform;
 
 use std::path::{Path, PathBuf};
 
@@ -17,12 +16,12 @@ pub use self::client::{Client, Reply, Request, Status, Trouble};
 pub use self::detach::Detach;
 pub use self::handover::Handovers;
 pub use self::server::{Errand, Opener, serve};
-pub use self::service::Service;
+pub use self::platform::Service;
 use crate::Launch;
 
 const NAME: &str = "daemon";
 
-/// Where a daemon that reins starts or installs writes its messages.
+/// Where the daemon writes its messages.
 pub fn log_file(agent_dir: &Path) -> PathBuf {
     agent_dir.join("reins/daemon.log")
 }

@@ -16,7 +16,7 @@ use tokio::sync::mpsc;
 use tokio::task::JoinSet;
 use tokio_util::sync::CancellationToken;
 
-use super::awake::keep_awake;
+use super::platform::keep_awake;
 use super::{Handovers, Reply, Request, Status, Trouble, socket};
 use crate::{Book, Launch, Scope, Settings};
 

@@ -1,22 +1,36 @@
-//! The user's systemd or launchd unit, which starts the daemon at login.
+//! All that reins does differently on Linux and on macOS: starting the daemon at login, and keeping the machine awake.
 
 use std::path::{Path, PathBuf};
+use std::process::Stdio;
 
 use reins_core::files::write_atomically;
 use reins_core::text::attribute;
 use reins_core::{Error, Result};
-use tokio::process::Command;
+use tokio::process::{Child, Command};
 
 use super::{Client, Request, log_file, reins_program};
 
+const IS_MACOS: bool = cfg!(target_os = "macos");
 const UNIT: &str = "reins.service";
 const LABEL: &str = "dev.reins.daemon";
 /// What the daemon needs in order to find Pi. Keys are never written into a unit.
 const VARIABLES: [&str; 3] = ["PATH", "REINS_PI", "REINS_DATA_DIR"];
 
+/// Holds off idle sleep until the child is dropped. It waits on our pipe, so it also ends if this process is killed.
+pub(super) fn keep_awake() -> Option<Child> {
+    let (program, flags): (_, &[_]) = if IS_MACOS {
+        ("caffeinate", &["-i"])
+    } else {
+        ("systemd-inhibit", &["--what=idle", "--who=reins", "--why=An agent is working"])
+    };
+    let mut command = Command::new(program);
+    command.args(flags).arg("cat").stdin(Stdio::piped()).stdout(Stdio::null());
+    command.spawn().inspect_err(|error| tracing::warn!("the machine may sleep: cannot run {program}: {error}")).ok()
+}
+
+/// The user's systemd or launchd unit.
 pub struct Service {
     pub path: PathBuf,
-    is_launchd: bool,
 }
 
 impl Service {
@@ -24,12 +38,11 @@ impl Service {
         use etcetera::BaseStrategy;
         let home = etcetera::base_strategy::Xdg::new()
             .map_err(|_| Error::config("the home folder is unknown").help("set HOME"))?;
-        let is_launchd = cfg!(target_os = "macos");
-        let path = match is_launchd {
+        let path = match IS_MACOS {
             true => home.home_dir().join(format!("Library/LaunchAgents/{LABEL}.plist")),
             false => home.config_dir().join("systemd/user").join(UNIT),
         };
-        Ok(Self { path, is_launchd })
+        Ok(Self { path })
     }
 
     /// Writes the unit and enables it. A daemon that is already running is stopped, so that the unit's takes over.
@@ -37,10 +50,10 @@ impl Service {
         let known = VARIABLES.iter().filter_map(|name| Some((*name, std::env::var(name).ok()?)));
         let variables: Vec<_> =
             known.chain([("PI_CODING_AGENT_DIR", client.agent_dir.display().to_string())]).collect();
-        let write = if self.is_launchd { launchd_agent } else { systemd_unit };
+        let write = if IS_MACOS { launchd_agent } else { systemd_unit };
         reins_core::store::create_private_folder(&client.agent_dir.join("reins"))?;
         write_atomically(&self.path, write(&reins_program()?, &variables, &log_file(&client.agent_dir)).as_bytes())?;
-        if self.is_launchd {
+        if IS_MACOS {
             // Fails if it was not loaded before.
             let _ = self.manage(&["unload", &self.path.to_string_lossy()]).await;
         } else {
@@ -50,7 +63,7 @@ impl Service {
         if client.status().await.is_ok() {
             client.ask(&Request::Stop).await?;
         }
-        match self.is_launchd {
+        match IS_MACOS {
             true => self.manage(&["load", "-w", &self.path.to_string_lossy()]).await?,
             false => self.manage(&["--user", "restart", UNIT]).await?,
         }
@@ -62,7 +75,7 @@ impl Service {
         if !self.path.exists() {
             return Ok(false);
         }
-        let disabled = match self.is_launchd {
+        let disabled = match IS_MACOS {
             true => self.manage(&["unload", &self.path.to_string_lossy()]).await,
             false => self.manage(&["--user", "disable", "--now", UNIT]).await,
         };
@@ -71,7 +84,7 @@ impl Service {
     }
 
     async fn manage(&self, arguments: &[&str]) -> Result<()> {
-        let manager = if self.is_launchd { "launchctl" } else { "systemctl" };
+        let manager = if IS_MACOS { "launchctl" } else { "systemctl" };
         let mut command = Command::new(manager);
         command.args(arguments);
         let why = match reins_core::process::run(command).await {

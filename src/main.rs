@@ -3,12 +3,15 @@
 mod cli;
 
 use std::ffi::OsString;
+use std::io::IsTerminal;
 use std::path::PathBuf;
 use std::process::ExitCode;
 
-use clap::{Parser, Subcommand};
+use clap::{CommandFactory, Parser, Subcommand};
 use reins_core::text::for_terminal;
 use reins_core::{ErrorKind, Result};
+
+use crate::cli::log::Log;
 
 /// Hand the Pi coding agent hours of work and walk away. With no command, runs Pi with reins loaded.
 #[derive(Parser)]
@@ -45,6 +48,13 @@ enum Command {
     Worker(cli::remote::Arguments),
     /// Say how a shell command would be judged, without running it
     Check(cli::check::Arguments),
+    /// Check Pi, the model, and every settings, rule, hook, skill and agent file
+    Doctor(Box<cli::doctor::Arguments>),
+    /// Print the JSON Schema of reins.toml, for an editor
+    #[command(after_help = "Example:\n  reins schema > ~/.pi/agent/reins.schema.json")]
+    Schema,
+    /// Print Tab completions for a shell
+    Completions(cli::completions::Arguments),
     /// Watch reins fix a scratch repository, on real Pi with a scripted model; needs no account
     #[command(after_help = "Example:\n  reins demo")]
     Demo,
@@ -62,6 +72,17 @@ enum Command {
     EndWorkers { transcripts: PathBuf },
 }
 
+impl Command {
+    fn log(&self) -> Option<Log> {
+        let (agent_dir, name, echo) = match self {
+            Self::Engine { agent_dir } => (agent_dir.clone(), "engine.log", false),
+            Self::Daemon(_) => (reins_pi::agent_dir().ok()?, "daemon.log", std::io::stderr().is_terminal()),
+            _ => (reins_pi::agent_dir().ok()?, "engine.log", false),
+        };
+        Some(Log { path: agent_dir.join("reins").join(name), echo })
+    }
+}
+
 fn main() -> ExitCode {
     run().unwrap_or_else(|error| {
         eprintln!("error: {}", for_terminal(&error.to_string()));
@@ -75,7 +96,9 @@ fn run() -> Result<ExitCode> {
     if let Some((_, arguments)) = raw.split_first().filter(|(command, _)| *command == "pi") {
         return cli::pi::run(arguments);
     }
-    match Cli::parse().command.unwrap_or(Command::Pi { arguments: Vec::new() }) {
+    let command = Cli::parse().command.unwrap_or(Command::Pi { arguments: Vec::new() });
+    command.log().into_iter().for_each(Log::start);
+    match command {
         Command::Pi { arguments } => cli::pi::run(&arguments),
         Command::Swarm(arguments) => cli::block_on(cli::swarm::run(*arguments)),
         Command::Goal(arguments) => cli::block_on(cli::goal::run(*arguments)),
@@ -87,10 +110,16 @@ fn run() -> Result<ExitCode> {
         #[cfg(feature = "remote")]
         Command::Worker(arguments) => cli::block_on(cli::remote::run(arguments)),
         Command::Check(arguments) => cli::check::run(arguments),
+        Command::Doctor(arguments) => cli::block_on(cli::doctor::run(*arguments)),
+        Command::Schema => {
+            let schema = reins_core::config::schema(&reins_core::tables_of(&pi_reins::Modules::default().all()));
+            cli::print(&format!("{schema:#}")).map(|()| ExitCode::SUCCESS)
+        }
+        Command::Completions(arguments) => cli::completions::run(arguments, &Cli::command()),
         Command::Demo => cli::block_on(cli::demo::run()),
         Command::Install => cli::pi::install(),
         Command::Uninstall => cli::pi::uninstall(),
-        Command::Engine { agent_dir } => cli::block_on(cli::engine::run(agent_dir)),
+        Command::Engine { .. } => cli::block_on(cli::engine::run()),
         Command::EndWorkers { transcripts } => {
             reins_pi::end_worker_processes(&[transcripts]);
             Ok(ExitCode::SUCCESS)

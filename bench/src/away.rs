@@ -81,7 +81,15 @@ fn record_night(bus: &Bus, clock: &Clock, workers: u32) -> Result<u32> {
     let usage = Usage { input: 12_345, output: 678, cache_read: 40_000, cost: 0.015_057, ..Usage::default() };
     let goal = |state: &str| {
         let (id, title, state, reason) = ("goal".into(), "Port every module".into(), state.into(), String::new());
-        Fact::DriverChanged(Standing { driver: Driver::Goal, id, title, state, reason, needs_user: false, is_news: false })
+        Fact::DriverChanged(Standing {
+            driver: Driver::Goal,
+            id,
+            title,
+            state,
+            reason,
+            needs_user: false,
+            is_news: false,
+        })
     };
     let mut requests = 0;
     bus.publish(&goal("active"))?;
@@ -91,7 +99,11 @@ fn record_night(bus: &Bus, clock: &Clock, workers: u32) -> Result<u32> {
             bus.publish(&Fact::RunEnded { answer: "On to the next modules.".into(), error: None })?;
             bus.publish(&Fact::RunStarted { automatic: true })?;
         }
-        bus.publish(&Fact::WorkerStarted { agent: agent.clone(), kind: "coder".into(), label: format!("module {number}") })?;
+        bus.publish(&Fact::WorkerStarted {
+            agent: agent.clone(),
+            kind: "coder".into(),
+            label: format!("module {number}"),
+        })?;
         for step in 2..EVENTS_PER_WORKER {
             clock.skip(NIGHT / (workers * EVENTS_PER_WORKER));
             if step % 5 == 0 {

@@ -27,7 +27,7 @@ pub enum Case {
     Floor,
     /// pi-subagents at its fastest, with children in Pi's process; timed as `pi` is
     Subagents,
-    /// Kimi Code, which needs Node 22 or newer on PATH; timed as `pi` is
+    /// Kimi Code, timed as `pi` is
     Kimi,
 }
 

@@ -69,13 +69,7 @@ impl Rig {
             rig.peer(PI)?;
             rig.pi.program = rig.peer(".bin/pi")?;
         }
-        let runtime = if rig.pi.bare().get_program() == rig.pi.program { "Node" } else { "bun" };
-        println!(
-            "{}\n{} on {runtime}\nRuns for each median: {}\n",
-            rig.reins.display(),
-            rig.pi.program.display(),
-            rig.runs
-        );
+        println!("{}\n{}\nRuns for each median: {}\n", rig.reins.display(), rig.pi.program.display(), rig.runs);
         Ok(rig)
     }
 
@@ -134,7 +128,7 @@ impl Scratch<'_> {
     pub fn enter(&self, mut command: Command) -> Command {
         command.current_dir(&self.project).env_clear().envs(std::env::var_os("PATH").map(|path| ("PATH", path)));
         command.env("HOME", &self.home).env("PI_CODING_AGENT_DIR", &self.agent_dir);
-        command.env("TMPDIR", &self.caches).env("BUN_RUNTIME_TRANSPILER_CACHE_PATH", self.caches.join("bun"));
+        command.env("TMPDIR", &self.caches);
         command.env("REINS_PI", &self.rig.pi.program).env("REINS_DATA_DIR", &self.rig.data_dir);
         command.env("PI_OFFLINE", "1").env("DO_NOT_TRACK", "1");
         command

@@ -205,7 +205,7 @@ impl Terminal {
 
     /// The bytes drawn so far, and how often the engine's threads have gone to sleep.
     fn activity(&self) -> Result<[u64; 2]> {
-        let mut system = sysinfo::System::new();
+        let mut system = sysinfo::System::new()?;
         system.refresh_processes(sysinfo::ProcessesToUpdate::All, true);
         let is_engine = |process: &&sysinfo::Process| {
             process.thread_kind().is_none() && process.parent().map(sysinfo::Pid::as_u32) == Some(self.program.id())

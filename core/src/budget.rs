@@ -1,9 +1,11 @@
 //! Limits on work that goes on unattended, and the flags that set them.
 
+use std::borrow::Cow;
 use std::collections::BTreeMap;
 use std::fmt;
 use std::time::Duration;
 
+use schemars::{JsonSchema, Schema, SchemaGenerator, json_schema};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -117,6 +119,20 @@ impl Used {
 #[derive(Clone, Copy, Debug, Default, PartialEq, Serialize, Deserialize)]
 #[serde(try_from = "BTreeMap<Limit, Value>", into = "BTreeMap<Limit, Value>")]
 pub struct Budget([Option<f64>; 4]);
+
+impl JsonSchema for Budget {
+    fn schema_name() -> Cow<'static, str> {
+        "Budget".into()
+    }
+
+    fn json_schema(_: &mut SchemaGenerator) -> Schema {
+        let limit = |Flag { name, example }| {
+            let description = format!("As `--{name} {example}`, for a goal that is given no such limit.");
+            (name, serde_json::json!({ "type": ["string", "number"], "description": description }))
+        };
+        json_schema!({ "type": "object", "properties": BTreeMap::from(Self::FLAGS.map(limit)), "additionalProperties": false })
+    }
+}
 
 impl Budget {
     pub const FLAGS: [Flag; 4] = [

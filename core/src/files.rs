@@ -65,7 +65,7 @@ impl Source {
         self.fault_on_line(1 + self.text.bytes().take(offset).filter(|&byte| byte == b'\n').count(), message)
     }
 
-    fn toml_fault(&self, error: &toml::de::Error) -> Error {
+    pub(crate) fn toml_fault(&self, error: &toml::de::Error) -> Error {
         self.fault(error.span().map_or(0, |span| span.start), error.message())
     }
 

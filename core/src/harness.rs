@@ -13,9 +13,9 @@ use ts_rs::TS;
 use crate::branch::{Branch, Head, Pointers};
 use crate::bus::Bus;
 use crate::clock::Clock;
-use crate::config::{Config, Table};
+use crate::config::Config;
 use crate::ledger::Ledger;
-use crate::limiter::{Limiters, Limits};
+use crate::limiter::Limiters;
 use crate::lock::SessionLock;
 use crate::services::Board;
 use crate::store::Store;
@@ -135,9 +135,9 @@ impl Harness {
         // Without this, a restriction such as plan mode might not be in force.
         harness.modules().iter().try_for_each(|module| module.open(&harness))?;
         harness.observe(&SessionEvent::Titled(harness.0.setup.title.clone()));
-        let tables = harness.modules().iter().flat_map(|module| [&[module.name()], module.more_tables()].concat());
-        let tables: Vec<_> = tables.chain([Limits::NAME]).collect();
-        harness.warn_once(harness.config().check_names(&tables));
+        for fault in harness.config().stray_names(&crate::tables_of(harness.modules())) {
+            harness.warn_once::<()>(Err(fault));
+        }
         harness.tend_store();
         harness.warn_once(harness.own().await);
         if harness.require_ownership().is_ok() {

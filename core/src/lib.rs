@@ -3,6 +3,9 @@
 //! A [`Harness`] joins a set of [`Module`]s to one main [`Session`] and to the [`Host`] that runs its workers.
 //! Each agent acts through a [`Seat`], which is the one gate for its tool calls and model requests.
 
+#[cfg(not(unix))]
+compile_error!("reins needs process groups, signals and Unix sockets. On Windows, build it inside WSL 2.");
+
 pub mod background;
 pub mod branch;
 pub mod budget;
@@ -52,7 +55,7 @@ pub use gate::{
 pub use harness::{Exit, Harness, Setup, StartReason, Work};
 pub use lock::is_owned;
 pub use model::{Catalog, ModelChoice, ModelId, ModelInfo, Thinking, Usage};
-pub use module::{CommandSpec, Interception, Module, Stage};
+pub use module::{CommandSpec, Interception, Module, Stage, tables_of};
 pub use session::{
     AgentId, Ending, Extension, Frontend, History, Host, Level, Reply, Session, SessionId, ShellOutcome, Worker,
     WorkerSpec,

@@ -8,6 +8,8 @@ use serde::{Deserialize, Serialize};
 use ts_rs::TS;
 
 use crate::background::{Launcher, Tasks};
+use crate::config::TableSpec;
+use crate::limiter::Limits;
 use crate::resources::{AgentTypes, Known, Resources};
 use crate::services::{Goals, Permissions, Snapshots, Workers};
 use crate::terminal::Presenter;
@@ -67,7 +69,6 @@ pub enum Interception {
 #[async_trait]
 #[allow(unused_variables)]
 pub trait Module: Send + Sync {
-    /// Also the name of its table in `reins.toml`.
     fn name(&self) -> &'static str;
 
     /// SQL that builds its tables, a step for each format version. Released steps never change.
@@ -75,9 +76,9 @@ pub trait Module: Send + Sync {
         &[]
     }
 
-    /// Other tables of `reins.toml` that it reads.
-    fn more_tables(&self) -> &'static [&'static str] {
-        &[]
+    /// Its tables in `reins.toml`.
+    fn tables(&self) -> Vec<TableSpec> {
+        Vec::new()
     }
 
     /// Files of a project, besides `.pi/reins.toml`, that it obeys only once the project is trusted.
@@ -220,7 +221,8 @@ pub trait Module: Send + Sync {
         Vec::new()
     }
 
-    /// What is wrong with its settings and files, or would stall an unattended run. Changes nothing.
+    /// What is wrong with its files, beyond what its [`tables`](Self::tables) find. Changes nothing.
+    /// What is allowed but would hinder an unattended run has the kind [`Refused`](crate::ErrorKind::Refused).
     async fn diagnose(&self, harness: &Harness) -> Vec<Error> {
         Vec::new()
     }
@@ -277,4 +279,9 @@ pub trait Module: Send + Sync {
     fn goals(&self) -> Option<&dyn Goals> {
         None
     }
+}
+
+/// Every table that `reins.toml` may have with these modules.
+pub fn tables_of(modules: &[Arc<dyn Module>]) -> Vec<TableSpec> {
+    modules.iter().flat_map(|module| module.tables()).chain([TableSpec::of::<Limits>()]).collect()
 }

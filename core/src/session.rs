@@ -74,7 +74,9 @@ pub trait Session: Send + Sync {
     async fn prompt(&self, text: &str) -> Result<Reply>;
 
     /// Gives a working agent a message before its next request. Fails if it is idle.
-    async fn steer(&self, text: &str) -> Result<()>;
+    async fn steer(&self, _text: &str) -> Result<()> {
+        Err(Error::refused("this agent takes no message while it works"))
+    }
 }
 
 /// A session that reins opened, and must close.

@@ -8,7 +8,7 @@ use std::path::{Path, PathBuf};
 use std::sync::{Arc, Mutex, PoisonError};
 use std::time::Duration;
 
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use rusqlite::{Connection, OptionalExtension, ToSql, TransactionBehavior};
 use serde::Serialize;
 use serde::de::DeserializeOwned;
@@ -150,7 +150,7 @@ fn is_outage(error: &rusqlite::Error) -> bool {
     use rusqlite::ErrorCode::*;
     error.sqlite_error().is_some_and(|error| {
         matches!(error.code, DiskFull | SystemIoFailure | ReadOnly | DatabaseBusy | DatabaseCorrupt | NotADatabase)
-            || error.extended_code == rusqlite::ffi::SQLITE_CONSTRAINT_COMMITHOOK
+            || error.extended_code.get() == rusqlite::ffi::SQLITE_CONSTRAINT_COMMITHOOK
     })
 }
 
@@ -168,9 +168,9 @@ fn failure(path: &Path, error: &rusqlite::Error) -> Error {
 pub struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
+    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
         let json = serde_json::to_string(&self.0);
-        json.map(Into::into).map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))
+        json.map_err(|error| rusqlite::Error::ToSqlConversionFailure(error.into()))?.into_sql(slot)
     }
 }
 
@@ -183,8 +183,8 @@ impl<T: DeserializeOwned> FromSql for Json<T> {
 macro_rules! text_column {
     ($($id:ident),*) => {$(
         impl ToSql for $id {
-            fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-                self.0.to_sql()
+            fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
+                self.0.to_sql(slot)
             }
         }
 

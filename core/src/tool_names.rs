@@ -1,5 +1,8 @@
 //! Tools go by Pi's names. Rules written for Kimi Code use its names for the same tools.
 
+use crate::Harness;
+
+const PIS_OTHERS: [&str; 3] = ["powershell", "codemode", "tool_search"];
 const KIMI_NAMES: &[(&str, &str)] = &[
     ("bash", "Bash"),
     ("read", "Read"),
@@ -47,4 +50,14 @@ pub fn kimi(tool: &str) -> &str {
 /// Every name that [`is_known`], in both spellings, MCP tools aside.
 pub fn all() -> impl Iterator<Item = &'static str> {
     KIMI_NAMES.iter().flat_map(|&(pi, kimi)| [pi, kimi])
+}
+
+impl Harness {
+    /// The name of every tool that could be called in this session, MCP tools aside.
+    pub async fn tool_names(&self) -> Vec<String> {
+        let others = self.frontend().other_extensions().await.unwrap_or_default();
+        let named =
+            self.tools().into_iter().map(|tool| tool.name).chain(others.into_iter().flat_map(|other| other.tools));
+        named.chain(all().chain(PIS_OTHERS).map(String::from)).collect()
+    }
 }

@@ -34,21 +34,28 @@ impl Harness {
         Ok(())
     }
 
+    /// Says so, if the project has files for us that are not obeyed.
+    pub fn distrust(&self) -> Option<Error> {
+        let files = self.files_that_need_trust().filter(|_| self.config().trust() != Trust::Trusted)?;
+        let cause = format!("this project is not trusted, so {files} can only tighten the rules");
+        Some(Error::refused(cause).help("pass --approve to trust it for one run"))
+    }
+
+    fn files_that_need_trust(&self) -> Option<String> {
+        let ours = self.modules().iter().flat_map(|module| module.project_files(self)).chain([PROJECT_FILE.into()]);
+        let present = ours.map(|file| self.cwd().join(file)).filter(|file| file.exists());
+        let shown = |file: PathBuf| file.strip_prefix(self.cwd()).unwrap_or(&file).display().to_string();
+        Some(present.map(shown).collect::<Vec<_>>().join(", ")).filter(|files| !files.is_empty())
+    }
+
     /// Asks, once, if the project has files for us and nobody has decided.
     pub(crate) async fn settle_trust(&self) -> Result<()> {
         if self.config().trust() != Trust::Undecided {
             return Ok(());
         }
-        let ours = self.modules().iter().flat_map(|module| module.project_files(self)).chain([PROJECT_FILE.into()]);
-        let present = ours.map(|file| self.cwd().join(file)).filter(|file| file.exists());
-        let shown = |file: PathBuf| file.strip_prefix(self.cwd()).unwrap_or(&file).display().to_string();
-        let files = present.map(shown).collect::<Vec<_>>().join(", ");
-        if files.is_empty() {
-            return Ok(());
-        }
+        let Some(files) = self.files_that_need_trust() else { return Ok(()) };
         if !self.frontend().has_ui() {
-            return Err(Error::config(format!("this project is not trusted, so {files} can only tighten the rules"))
-                .help("pass --approve to trust it for one run"));
+            return self.distrust().map_or(Ok(()), Err);
         }
         let dialog = self.dialog().await;
         if self.config().trust() != Trust::Undecided {

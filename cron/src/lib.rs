@@ -17,12 +17,13 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
-use reins_core::config::{Config, Table};
+use reins_core::config::{Config, Table, TableSpec};
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     CommandSpec, Error, Exit, Harness, Invocation, Level, ModelId, Module, Purpose, Result, Seat, SessionEvent,
     StartReason, ToolOutput, ToolSpec,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 pub use crate::adding::{Detachment, add};
@@ -35,10 +36,11 @@ pub use crate::view::listing;
 const NAME: &str = "cron";
 const OFF_SWITCH: &str = "KIMI_DISABLE_CRON";
 
-/// `[cron]` in `reins.toml`.
-#[derive(Default, Deserialize)]
+/// Scheduled prompts.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
+    /// Whether jobs can be made and fire. Default: true.
     enabled: Option<bool>,
 }
 
@@ -97,6 +99,10 @@ async fn delete(harness: &Harness, id: &str) -> Result<String> {
 impl Module for Cron {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<Settings>()]
     }
 
     fn migrations(&self) -> &'static [&'static str] {

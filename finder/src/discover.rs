@@ -1,22 +1,24 @@
 //! Where histories may be, and the files that are there.
 
-use std::os::unix::fs::MetadataExt;
 use std::path::{Path, PathBuf};
 
 use reins_core::config::{Config, Table, kimi_home};
 use reins_core::files::Source;
 use reins_core::{Error, Result};
 use rustc_hash::FxHashSet;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use walkdir::WalkDir;
+use walkdir::os::unix::MetadataExt;
 
 use crate::report::Skipped;
 use crate::{Agent, NAME};
 
-/// `[finder]` in `reins.toml`.
-#[derive(Default, Deserialize)]
+/// `reins find`.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Settings {
+pub(crate) struct Settings {
+    /// More files and folders of histories to read.
     paths: Vec<String>,
 }
 

@@ -125,9 +125,11 @@ fn root(parents: &mut [usize], mut wording: usize) -> usize {
     wording
 }
 
-fn knob(n:&str,d:f32)->f32{std::env::var(n).map_or(d,|v|v.parse().unwrap())} //TUNE
-static L: std::sync::LazyLock<f32>=std::sync::LazyLock::new(||knob("L",LINK)); //TUNE
-static J: std::sync::LazyLock<f32>=std::sync::LazyLock::new(||knob("J",JOIN)); //TUNE
-static F: std::sync::LazyLock<f32>=std::sync::LazyLock::new(||knob("F",10.0)); //TUNE
-static P: std::sync::LazyLock<f32>=std::sync::LazyLock::new(||knob("P",0.0)); //TUNE
-static C: std::sync::LazyLock<f32>=std::sync::LazyLock::new(||knob("C",1.3)); //TUNE
+fn knob(n: &str, d: f32) -> f32 {
+    std::env::var(n).map_or(d, |v| v.parse().unwrap())
+} //TUNE
+static L: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("L", LINK)); //TUNE
+static J: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("J", JOIN)); //TUNE
+static F: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("F", 10.0)); //TUNE
+static P: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("P", 0.0)); //TUNE
+static C: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("C", 1.3)); //TUNE

@@ -46,7 +46,7 @@ impl Repo {
             way.iter().find(|entry| !entry.is_dir()).map(is_free).unwrap_or_else(|| {
                 let mut below = WalkDir::new(self.root.join(path)).into_iter();
                 entry_at(path).is_none()
-                    || below.all(|found| found.and_then(|found| found.metadata()).is_ok_and(|entry| is_free(&entry)))
+                    || below.all(|found| found.is_ok_and(|found| entry_at(found.path()).as_ref().is_some_and(is_free)))
             })
         };
         let is_blocked = |change: &&Change| {

@@ -17,6 +17,7 @@ use std::time::Duration;
 use async_trait::async_trait;
 use jiff::Timestamp;
 use reins_core::budget::Used;
+use reins_core::config::TableSpec;
 use reins_core::control::Direction;
 use reins_core::services::{self, Departure, GoalStanding};
 use reins_core::wake::{Delivery, Wake};
@@ -88,8 +89,8 @@ impl Module for Goals {
         NAME
     }
 
-    fn more_tables(&self) -> &'static [&'static str] {
-        &[file::TOPIC]
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<settings::GoalSettings>(), TableSpec::of::<settings::FileSettings>()]
     }
 
     fn tools(&self) -> Vec<ToolSpec> {

@@ -5,16 +5,20 @@ use std::time::Duration;
 use reins_core::budget::{Budget, Limit};
 use reins_core::config::Table;
 use reins_core::{Error, Result};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::LONGEST_DELAY;
 use crate::judge::Choice;
 
-#[derive(Debug, Deserialize)]
+/// `/goal`.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct GoalSettings {
-    /// Whether a goal that met a spent quota goes on by itself.
+    /// Whether a goal that met a spent quota goes on by itself. Default: true.
     pub auto_resume: bool,
+    /// How long a `--check` may run. Default: "30m".
+    #[schemars(with = "String")]
     pub check_timeout: Span,
     pub budget: Budget,
 }
@@ -29,10 +33,15 @@ impl Table for GoalSettings {
     const NAME: &'static str = "goal";
 }
 
-#[derive(Debug, Deserialize)]
+/// The goals file.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct FileSettings {
+    /// How long the goals file rests between wakes. Default: "1h".
+    #[schemars(with = "String")]
     pub interval: Span,
+    /// Who reviews a goal before it is ticked: "on", "off" or a `provider/model`. Default: "on".
+    #[schemars(with = "serde_json::Value", extend("type" = ["string", "boolean"]))]
     pub judge: Choice,
 }
 

@@ -21,6 +21,7 @@ use std::sync::{Arc, Mutex, MutexGuard, OnceLock, PoisonError};
 
 use async_trait::async_trait;
 use reins_core::bus::Seq;
+use reins_core::config::TableSpec;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     AgentId, CommandSpec, Compaction, Error, Exit, Harness, Interception, Level, Module, Prompt, Result, Seat,
@@ -86,6 +87,17 @@ impl Hooks {
 impl Module for Hooks {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::shaped::<Vec<rule::Written>>(NAME)]
+    }
+
+    async fn diagnose(&self, harness: &Harness) -> Vec<Error> {
+        let (session, tools) = (self.session(), harness.tool_names().await);
+        let files = [session.runner.sources.in_force(harness), session.runner.sources.project()];
+        let unmatched = files.iter().flatten().flat_map(|file| &file.set.rules).filter_map(|rule| rule.misses(&tools));
+        files.iter().flatten().flat_map(|file| file.faults().cloned()).chain(unmatched).collect()
     }
 
     fn stage(&self) -> Stage {

@@ -7,6 +7,7 @@ use fancy_regex::Regex;
 use reins_core::files::Source;
 use reins_core::text::{for_terminal, one_line};
 use reins_core::{Error, Result, tool_names};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde::de::IntoDeserializer;
 use toml::Spanned;
@@ -46,12 +47,21 @@ pub(crate) struct RuleSet {
     pub(crate) faults: Vec<Error>,
 }
 
-#[derive(Deserialize)]
+/// A shell command that runs on an event.
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields, expecting = "a table with event and command")]
-struct Written {
+pub(crate) struct Written {
+    /// The event, such as "PreToolUse".
+    #[schemars(with = "String")]
     event: Spanned<String>,
+    /// A regular expression for the event's subject, such as a tool's name. Default: all.
+    #[schemars(with = "Option<String>")]
     matcher: Option<Spanned<String>>,
+    /// The command. It gets the event as JSON on stdin.
+    #[schemars(with = "String")]
     command: Spanned<String>,
+    /// Seconds, 1 to 600. Default: 30.
+    #[schemars(with = "Option<u16>")]
     timeout: Option<Spanned<toml::Value>>,
 }
 
@@ -159,6 +169,15 @@ impl Rule {
     /// Not a fault, since an extension or an MCP server may bring such a tool.
     pub(crate) fn misses_known_tools(&self) -> bool {
         matches!(self.kind.subjects(), Subjects::Tools) && !self.matches_any(tool_names::all())
+    }
+
+    /// As a fault, given the names of all tools but those of MCP servers.
+    pub(crate) fn misses(&self, tools: &[String]) -> Option<Error> {
+        let misses = self.misses_known_tools() && !self.matches_any(tools.iter().map(String::as_str));
+        (misses && !self.pattern().contains("__")).then(|| {
+            Error::config(format!("{}: the matcher {:?} matches no tool", self.origin, self.pattern()))
+                .help("correct the matcher, or leave it out")
+        })
     }
 
     pub(crate) fn pattern(&self) -> &str {

@@ -24,10 +24,12 @@ mod waking;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use reins_core::config::TableSpec;
 use reins_core::control::Direction;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
-    CommandSpec, Harness, Interception, ModelId, Module, Prompt, Purpose, Result, Seat, SessionEvent, StartReason,
+    CommandSpec, Error, Harness, Interception, ModelId, Module, Prompt, Purpose, Result, Seat, SessionEvent,
+    StartReason,
 };
 
 use crate::driver::Live;
@@ -53,6 +55,14 @@ impl Pacemaker {
 impl Module for Pacemaker {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<settings::Overrides>()]
+    }
+
+    async fn diagnose(&self, harness: &Harness) -> Vec<Error> {
+        Settings::of(harness).err().into_iter().collect()
     }
 
     fn commands(&self) -> Vec<CommandSpec> {

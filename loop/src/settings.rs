@@ -2,9 +2,10 @@
 
 use std::path::PathBuf;
 
-use reins_core::config::Table;
+use reins_core::config::{Amount, Table};
 use reins_core::files::{Source, write_atomically};
 use reins_core::{Error, Harness, Result};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -48,22 +49,34 @@ impl Default for Compaction {
     }
 }
 
-#[derive(Default, Deserialize)]
+/// `/loop`. It outranks `pi-loop.json`.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct Overrides {
+pub(crate) struct Overrides {
+    /// The most wakes, or "unlimited". Default: 25.
+    #[schemars(with = "Option<Amount>")]
     max_iterations: Option<Cap>,
+    /// How long a loop lasts. Default: "7d".
+    #[schemars(with = "Option<String>")]
     max_duration: Option<Span>,
     compaction: CompactionOverrides,
+    /// Text that opens each wake, in place of the built-in one.
     poke_preamble: Option<String>,
+    /// Whether `/loop` is recognised inside a message. Default: true.
     inline_invocation: Option<bool>,
 }
 
-#[derive(Default, Deserialize)]
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct CompactionOverrides {
+    /// Whether a loop compacts the conversation before it is full. Default: true.
     enabled: Option<bool>,
+    /// The share of the context at which it does, or "off". Default: "70%".
+    #[schemars(with = "Option<Amount>")]
     threshold: Option<Threshold>,
+    /// Whether the agent is woken after that. Default: true.
     continuation: Option<bool>,
+    /// What the summary is to keep, in place of the built-in text.
     instructions: Option<String>,
 }
 

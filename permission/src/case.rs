@@ -85,7 +85,9 @@ impl Case<'_> {
     pub(crate) fn granted_parts(&self) -> &Coverage {
         self.granted.parts.get_or_init(|| match self.changes_folder() {
             true => Coverage::default(),
-            false => Coverage::of(self.subject, |text| self.use_grant(|rule| rule.allows_text(self.subject.tool(), text))),
+            false => {
+                Coverage::of(self.subject, |text| self.use_grant(|rule| rule.allows_text(self.subject.tool(), text)))
+            }
         })
     }
 

@@ -198,7 +198,7 @@ impl Guard {
             unattended: call.tool == "ask_user_question" && harness.is_unattended(),
             launches_only_readers: LAUNCHERS.contains(&call.tool.as_str()) && launches_only_readers(harness, call),
             grants_used: Default::default(),
-granted: Default::default(),
+            granted: Default::default(),
         };
         let (level, ruling) = levels::judge(&case);
         let mut grants = case.grants_used.take();

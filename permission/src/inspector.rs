@@ -67,7 +67,7 @@ impl Inspector {
             unattended: false,
             launches_only_readers: false,
             grants_used: Default::default(),
-granted: Default::default(),
+            granted: Default::default(),
         });
         let (verdict, why, remedy) = match ruling {
             Ruling::Allow => {

@@ -8,6 +8,7 @@ mod case;
 mod changes;
 mod commands;
 mod coverage;
+mod diagnosis;
 mod disk;
 mod guard;
 mod inspector;
@@ -24,6 +25,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, OnceLock};
 
 use async_trait::async_trait;
+use reins_core::config::TableSpec;
 use reins_core::services::{Departure, Mode, Permissions};
 use reins_core::{
     CommandSpec, Error, Harness, Module, Result, Seat, SessionEvent, Stage, StartReason, ToolCall, Verdict,
@@ -65,6 +67,17 @@ impl Permission {
 impl Module for Permission {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::shaped::<sources::OurTable>(NAME)]
+    }
+
+    async fn diagnose(&self, harness: &Harness) -> Vec<Error> {
+        match self.guard() {
+            Ok(guard) => diagnosis::faults(guard, harness).await,
+            Err(error) => vec![error],
+        }
     }
 
     fn migrations(&self) -> &'static [&'static str] {

@@ -103,6 +103,11 @@ impl Rule {
         }
     }
 
+    /// Whether its tool is none of these, and no MCP server's.
+    pub(crate) fn is_for_none_of(&self, tools: &[String]) -> bool {
+        self.tool.as_ref().is_some_and(|name| !name.starts_with("mcp")) && !tools.iter().any(|tool| self.is_for(tool))
+    }
+
     fn is_for(&self, tool: &str) -> bool {
         self.tool.as_deref().is_some_and(|name| match name.strip_suffix('*') {
             Some(start) => tool.get(..start.len()).is_some_and(|head| head.eq_ignore_ascii_case(start)),

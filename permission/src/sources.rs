@@ -8,6 +8,7 @@ use reins_core::config::PROJECT_FILE;
 use reins_core::files::{Source, Watched};
 use reins_core::services::Mode;
 use reins_core::{Error, Result};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use toml::Spanned;
 
@@ -79,15 +80,30 @@ impl Given {
     }
 }
 
-#[derive(Default, Deserialize)]
+/// The permission chain. A rule is `Tool` or `Tool(glob)`.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct OurTable {
+pub(crate) struct OurTable {
+    /// How much runs unasked. Default: "manual".
+    #[schemars(with = "Option<String>")]
+    #[schemars(extend("enum" = ["manual", "yolo", "auto"]))]
     mode: Option<Mode>,
+    /// How long an ask waits in an unattended run. Default: "5m".
+    #[schemars(with = "Option<reins_core::config::Amount>")]
     ask_timeout: Option<Spanned<toml::Value>>,
+    /// Calls that are refused.
+    #[schemars(with = "Vec<String>")]
     deny: Vec<Spanned<String>>,
+    /// Calls that are asked about.
+    #[schemars(with = "Vec<String>")]
     ask: Vec<Spanned<String>>,
+    /// Calls that run unasked.
+    #[schemars(with = "Vec<String>")]
     allow: Vec<Spanned<String>>,
+    /// Sensitive paths and destructive commands that are approved in advance.
+    #[schemars(with = "Vec<String>")]
     grant: Vec<Spanned<String>>,
+    /// Rules in Kimi Code's form.
     rules: Vec<LongRule>,
 }
 
@@ -98,13 +114,20 @@ struct KimiTable {
     rules: Vec<LongRule>,
 }
 
-#[derive(Deserialize)]
+#[derive(Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 struct LongRule {
+    /// "deny", "ask" or "allow".
+    #[schemars(with = "String")]
     decision: Decision,
+    /// The rule.
+    #[schemars(with = "String")]
     pattern: Spanned<String>,
+    /// What the agent is told.
     reason: Option<String>,
+    /// Ignored.
     #[serde(rename = "scope")]
+    #[schemars(with = "Option<String>")]
     _scope: Option<serde::de::IgnoredAny>,
 }
 
@@ -160,11 +183,13 @@ fn compile(source: &Source, rules: impl Iterator<Item = LongRule>) -> Result<Rul
         rule.reason = reason;
         Ok((decision, rule))
     });
-    Ok(RuleSet {
-        origin: source.path.display().to_string(),
-        rules: rules.collect::<Result<_>>()?,
-        ..RuleSet::default()
-    })
+    let (rules, faults): (Vec<Result<_>>, Vec<_>) = rules.partition(Result::is_ok);
+    let faults = faults.into_iter().filter_map(Result::err);
+    if let Some(all) = faults.reduce(|all, next| Error { cause: format!("{}\n{}", all.cause, next.cause), ..all }) {
+        return Err(all);
+    }
+    let rules = rules.into_iter().flatten().collect();
+    Ok(RuleSet { origin: source.path.display().to_string(), rules, ..RuleSet::default() })
 }
 
 fn parse_peer(source: &Source) -> Result<RuleSet> {

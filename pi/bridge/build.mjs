@@ -9,7 +9,7 @@ const [{ text }] = buildSync({
   bundle: true,
   packages: "external",
   platform: "node",
-  target: "node22",
+  target: "node26",
   format: "iife",
   globalName: "extension",
   banner: { js: "// Generated from the TypeScript beside it by `npm run build`.\nmodule.exports = (require) => {" },

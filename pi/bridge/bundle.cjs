@@ -31,47 +31,17 @@ var extension = (() => {
   __export(extension_exports, {
     default: () => reins
   });
-  var import_pi_coding_agent10 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent12 = __require("@earendil-works/pi-coding-agent");
 
-  // dialogs.ts
-  var import_pi_coding_agent = __require("@earendil-works/pi-coding-agent");
-  var import_pi_tui = __require("@earendil-works/pi-tui");
-  var DOCUMENT = "reins-document";
-  var Dialogs = class {
-    #pi;
-    #ctx;
-    constructor(pi, ctx) {
-      this.#pi = pi;
-      this.#ctx = ctx;
-      pi.registerEntryRenderer(
-        DOCUMENT,
-        ({ data }) => new import_pi_tui.Text((0, import_pi_coding_agent.highlightCode)(data ?? "", "markdown").join("\n"), 1, 0)
-      );
-    }
-    async ask(question, signal) {
-      return await this.#open(question, signal) ?? null;
-    }
-    #open(question, signal) {
-      const { ui, mode } = this.#ctx;
-      if (question.kind === "line") return ui.input(question.title, void 0, { signal });
-      if (question.kind === "edit") return ui.editor(question.title, question.text);
-      const { title, document, options } = question;
-      if (document === null) return ui.select(title, options, { signal });
-      if (mode !== "tui") return ui.select(`${title}
-
-${document}`, options, { signal });
-      this.#pi.appendEntry(DOCUMENT, document);
-      return ui.select(`${title}
-(Page Up to read all of it)`, options, { signal });
-    }
-  };
+  // cards.ts
+  var import_pi_tui2 = __require("@earendil-works/pi-tui");
 
   // engine.ts
   var import_node_child_process = __require("node:child_process");
   var import_node_fs = __require("node:fs");
   var import_node_net = __require("node:net");
   var import_node_path = __require("node:path");
-  var import_pi_coding_agent2 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent = __require("@earendil-works/pi-coding-agent");
 
   // link.ts
   var Lost = class extends Error {
@@ -208,6 +178,7 @@ ${document}`, options, { signal });
   var UNASKED_RESTARTS = 3;
   var STEADY_AFTER_MS = 6e4;
   var manifest = JSON.parse((0, import_node_fs.readFileSync)((0, import_node_path.join)(__dirname, "reins.json"), "utf8"));
+  manifest.engine &&= (0, import_node_path.resolve)(__dirname, manifest.engine);
   var processState = globalThis[/* @__PURE__ */ Symbol.for("reins")] ??= {
     socket: process.env.REINS_SOCKET,
     served: /* @__PURE__ */ new Set(),
@@ -233,6 +204,11 @@ ${document}`, options, { signal });
     }
     async call(call, signal) {
       return (await this.link()).call(call, signal);
+    }
+    /** For calls that are not worth starting an engine for. */
+    async callIfUp(call) {
+      if (!this.#link) throw new Lost("no engine runs");
+      return this.call(call);
     }
     /** For calls that are safe to make twice. */
     async callAcrossRestarts(call, signal, restarts = UNASKED_RESTARTS) {
@@ -299,7 +275,7 @@ ${document}`, options, { signal });
       };
     }
     #spawn() {
-      const child = (0, import_node_child_process.spawn)(manifest.engine ?? "reins", ["engine", (0, import_pi_coding_agent2.getAgentDir)()], {
+      const child = (0, import_node_child_process.spawn)(manifest.engine ?? "reins", ["engine", (0, import_pi_coding_agent.getAgentDir)()], {
         detached: true,
         stdio: ["pipe", "pipe", "ignore"]
       });
@@ -321,28 +297,301 @@ ${document}`, options, { signal });
     }).unref();
   }
 
+  // paint.ts
+  var import_pi_tui = __require("@earendil-works/pi-tui");
+  var textIn = (content) => typeof content === "string" ? content : content.map((part) => part.type === "text" ? part.text : "").join("");
+  function paint(line, theme) {
+    return line.map(({ text, role, bold, struck }) => theme.style(text, { fg: role, bold, strikethrough: struck })).join("");
+  }
+  var Picture = class {
+    #lines = [];
+    #painted;
+    set(lines) {
+      this.#lines = lines;
+      this.invalidate();
+    }
+    invalidate() {
+      this.#painted = void 0;
+    }
+    render(width, theme) {
+      if (this.#painted?.width !== width)
+        this.#painted = { width, rows: this.#lines.map((line) => (0, import_pi_tui.truncateToWidth)(paint(line, theme), width, "")) };
+      return this.#painted.rows;
+    }
+  };
+
+  // cards.ts
+  var Cards = class {
+    #pi;
+    #engine = Promise.withResolvers();
+    #messages = /* @__PURE__ */ new WeakMap();
+    #tui;
+    constructor(pi) {
+      this.#pi = pi;
+      pi.registerToolRenderer((tool, next) => processState.tools?.includes(tool) ? this.#renderers(tool) : next());
+      for (const topic of processState.topics ?? []) this.#expect(topic);
+    }
+    connect(engine, hello, { ui }) {
+      processState.tools = hello.tools.map(({ name }) => name);
+      processState.topics = hello.commands.map(({ name }) => name);
+      for (const topic of processState.topics) this.#expect(topic);
+      ui.setWidget("reins-cards", (tui) => {
+        this.#tui = tui;
+        return new import_pi_tui2.Container();
+      });
+      ui.setWidget("reins-cards", void 0);
+      this.#engine.resolve(engine);
+    }
+    #expect(topic) {
+      this.#pi.registerMessageRenderer(`reins-${topic}`, (message, { expanded, outputPad }, theme) => {
+        const card = { kind: "message", topic, text: textIn(message.content) };
+        const view = this.#view(this.#messages.get(message), card, expanded, theme);
+        this.#messages.set(message, view);
+        const box = new import_pi_tui2.Box(outputPad, 1, (text) => theme.bg("customMessageBg", text));
+        box.addChild(view);
+        return box;
+      });
+    }
+    #renderers(tool) {
+      return {
+        renderCall: (input, theme, { lastComponent, expanded }) => this.#view(lastComponent, { kind: "call", tool, input: input ?? null }, expanded, theme),
+        renderResult: ({ content }, { expanded }, theme, { lastComponent, isError }) => this.#view(lastComponent, { kind: "result", text: textIn(content), is_error: isError }, expanded, theme)
+      };
+    }
+    #view(last, card, expanded, theme) {
+      const view = last instanceof CardView ? last : new CardView(this.#draw, theme);
+      view.update(card, expanded);
+      return view;
+    }
+    #draw = async (card, width, expanded) => {
+      const engine = await this.#engine.promise;
+      const lines = await engine.callIfUp({ op: "draw_card", card, width, expanded }).catch(() => null);
+      setImmediate(() => this.#tui?.requestRender());
+      return lines;
+    };
+  };
+  var CardView = class {
+    #draw;
+    #theme;
+    #picture = new Picture();
+    #wanted;
+    /** The width that has been asked for since the card last changed. */
+    #width;
+    #isWaiting = false;
+    constructor(draw, theme) {
+      this.#draw = draw;
+      this.#theme = theme;
+    }
+    update(card, expanded) {
+      const key = JSON.stringify([card, expanded]);
+      if (key !== this.#wanted?.key) this.#width = void 0;
+      this.#wanted = { card, expanded, key };
+      this.invalidate();
+    }
+    /** One request at a time, however fast arguments stream in or the window is dragged. */
+    render(width) {
+      if (this.#wanted && this.#width !== width && !this.#isWaiting) {
+        const { card, expanded } = this.#wanted;
+        [this.#width, this.#isWaiting] = [width, true];
+        void this.#draw(card, width, expanded).then((lines) => {
+          this.#picture.set(lines ?? undrawn(card, width));
+          this.#isWaiting = false;
+        });
+      }
+      return this.#picture.render(width, this.#theme);
+    }
+    invalidate() {
+      this.#picture.invalidate();
+    }
+  };
+  function undrawn(card, width) {
+    const rows = (card.kind === "call" ? card.tool : card.text).split("\n").map(import_pi_tui2.replaceControlCharacters);
+    return rows.flatMap((row) => (0, import_pi_tui2.wrapTextWithAnsi)(row, width)).map((text) => [{ text, role: "toolOutput" }]);
+  }
+
+  // dialogs.ts
+  var import_pi_coding_agent2 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_tui3 = __require("@earendil-works/pi-tui");
+  var DOCUMENT = "reins-document";
+  function showDocuments(pi) {
+    pi.registerEntryRenderer(
+      DOCUMENT,
+      ({ data }) => new import_pi_tui3.Text((0, import_pi_coding_agent2.highlightCode)(data ?? "", "markdown").join("\n"), 1, 0)
+    );
+  }
+  var Dialogs = class {
+    #pi;
+    #ctx;
+    constructor(pi, ctx) {
+      this.#pi = pi;
+      this.#ctx = ctx;
+    }
+    async ask(question, link, signal) {
+      const stopListening = this.#ctx.ui.onTerminalInput(
+        () => void link.note({ op: "pressed", surface: null, key: "other" })
+      );
+      return await this.#open(question, signal).finally(stopListening) ?? null;
+    }
+    #open(question, signal) {
+      const { ui, mode } = this.#ctx;
+      if (question.kind === "line") return ui.input(question.title, void 0, { signal });
+      if (question.kind === "edit") return ui.editor(question.title, question.text);
+      const { title, document, options } = question;
+      if (document === null) return ui.select(title, options, { signal });
+      if (mode !== "tui") return ui.select(`${title}
+
+${document}`, options, { signal });
+      this.#pi.appendEntry(DOCUMENT, document);
+      return ui.select(`${title}
+(Page Up to read all of it)`, options, { signal });
+    }
+  };
+
+  // editor.ts
+  var import_pi_coding_agent3 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_tui4 = __require("@earendil-works/pi-tui");
+  var SIDE = 2;
+  var NARROWEST_BOX = 12;
+  var FramedEditor = class extends import_pi_coding_agent3.CustomEditor {
+    #dress;
+    #indicator;
+    #bottom = "";
+    #isBoxed = false;
+    constructor(tui, theme, keybindings, dress) {
+      super(tui, theme, keybindings, { embedWorkingStatus: true });
+      this.#dress = dress;
+    }
+    /** Pi's indicator has the timer, and also tells of retries and compaction. */
+    setWorkingStatusIndicator(indicator) {
+      this.#indicator = indicator;
+    }
+    render(width) {
+      const [{ look, renderMs }, started] = [this.#dress(), performance.now()];
+      this.#isBoxed = look.style === "boxed" && width >= NARROWEST_BOX;
+      const rows = this.#isBoxed ? this.#box(super.render(width - 2 * SIDE)) : super.render(width);
+      if (renderMs.push(performance.now() - started) > look.timed_renders) renderMs.shift();
+      return rows;
+    }
+    handleMouse(event) {
+      return super.handleMouse(this.#isBoxed ? { ...event, x: event.x - SIDE, width: event.width - 2 * SIDE } : event);
+    }
+    renderTopBorder(width, hiddenLines) {
+      const { look, theme, model } = this.#dress();
+      const label = (parts, room2) => {
+        const text = (0, import_pi_tui4.truncateToWidth)(parts.filter(Boolean).join(" "), Math.max(0, room2 - 2), "\u2026");
+        return (0, import_pi_tui4.visibleWidth)(text) > 1 ? ` ${text} ` : "";
+      };
+      const corners = this.#isBoxed ? "" : this.borderColor("\u2500");
+      const room = width - 2 * (0, import_pi_tui4.visibleWidth)(corners);
+      const right = label(
+        [
+          hiddenLines > 0 && this.borderColor(`\u2191 ${hiddenLines} more`),
+          look.shows_model && model && theme.fg("muted", (0, import_pi_tui4.replaceControlCharacters)(model))
+        ],
+        room
+      );
+      const leftRoom = room - (0, import_pi_tui4.visibleWidth)(right) - 1;
+      const left = label([paint(look.badge, theme), this.#indicator?.renderInBorder(width)], leftRoom);
+      const rule = "\u2500".repeat(Math.max(0, room - (0, import_pi_tui4.visibleWidth)(left + right)));
+      return (0, import_pi_tui4.truncateToWidth)(corners + left + this.borderColor(rule) + right + corners, width, "");
+    }
+    renderBottomBorder(width, hiddenLines) {
+      return this.#bottom = super.renderBottomBorder(width, hiddenLines);
+    }
+    /** The rows after the bottom border are the completion menu. */
+    #box(rows) {
+      const bottom = rows.lastIndexOf(this.#bottom);
+      return rows.map((row, at) => {
+        if (at > bottom) return " ".repeat(SIDE) + row;
+        const [before, after] = at === 0 ? ["\u256D\u2500", "\u2500\u256E"] : at === bottom ? ["\u2570\u2500", "\u2500\u256F"] : ["\u2502 ", " \u2502"];
+        return this.borderColor(before) + row + this.borderColor(after);
+      });
+    }
+  };
+  var EditorFrame = class {
+    #ctx;
+    #renderMs = [];
+    #look;
+    #model;
+    #tui;
+    #activity = "";
+    constructor(pi, ctx) {
+      this.#ctx = ctx;
+      if (ctx.mode !== "tui") return;
+      this.#model = ctx.model?.name;
+      pi.on("model_select", ({ model }) => void (this.#model = model.name));
+      pi.on("agent_start", () => this.#spin());
+      pi.on("turn_start", () => this.#tell("Thinking"));
+      pi.on(
+        "message_update",
+        ({ assistantMessageEvent: { type } }) => this.#tell(type.startsWith("thinking") ? "Thinking" : "Streaming")
+      );
+      pi.on("tool_execution_start", () => this.#tell("Running tools"));
+    }
+    dress(look) {
+      const { ui } = this.#ctx;
+      this.#look = look;
+      if (this.state().is_foreign) return;
+      if (look.style !== "plain" && !this.#isOn()) ui.setEditorComponent(this.#build);
+      else if (look.style === "plain" && this.#isOn()) {
+        ui.setEditorComponent(void 0);
+        ui.setWorkingIndicator();
+        ui.setWorkingMessage();
+        this.#activity = "";
+      }
+      this.#spin();
+      this.#tui?.requestRender();
+    }
+    state() {
+      return { is_foreign: !this.#isOn() && this.#ctx.ui.getEditorComponent() !== void 0, render_ms: this.#renderMs };
+    }
+    #build = (tui, editorTheme, keybindings) => {
+      const { theme } = this.#ctx.ui;
+      const dress = () => ({ look: this.#look, theme, model: this.#model, renderMs: this.#renderMs });
+      const editor = new FramedEditor(tui, editorTheme, keybindings, dress);
+      this.#tui = tui;
+      for (const entry of this.#ctx.sessionManager.getBranch())
+        if (entry.type === "message" && entry.message.role === "user") editor.addToHistory(textIn(entry.message.content));
+      return editor;
+    };
+    #isOn() {
+      return this.#ctx.ui.getEditorComponent() === this.#build;
+    }
+    /** Pi keeps the frames as they are painted, so each run paints them in the theme of the moment. */
+    #spin() {
+      const { ui } = this.#ctx;
+      if (!this.#look || !this.#isOn()) return;
+      const frames = this.#look.spinner.map((frame) => ui.theme.fg("accent", frame));
+      ui.setWorkingIndicator({ frames, intervalMs: this.#look.tick_ms });
+    }
+    #tell(activity) {
+      if (activity !== this.#activity && this.#isOn()) this.#ctx.ui.setWorkingMessage(this.#activity = activity);
+    }
+  };
+
   // main-events.ts
   var import_pi_ai2 = __require("@earendil-works/pi-ai");
-  var import_pi_coding_agent6 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent7 = __require("@earendil-works/pi-coding-agent");
 
   // requests.ts
   var import_pi_ai = __require("@earendil-works/pi-ai");
-  var import_pi_coding_agent3 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent4 = __require("@earendil-works/pi-coding-agent");
   var idOf = ({ provider, id }) => ({ provider, id });
-  var whole = (tokens) => Math.max(0, Math.round(tokens || 0));
+  var amount = (reported) => Math.min(Math.max(0, Number(reported) || 0), 1e12);
+  var whole = (tokens) => Math.round(amount(tokens));
   var usageOf = (usage) => ({
     input: whole(usage?.input),
     output: whole(usage?.output),
     cache_read: whole(usage?.cacheRead),
     cache_write: whole(usage?.cacheWrite),
-    cost: usage?.cost?.total || 0,
+    cost: amount(usage?.cost?.total),
     estimated: false
   });
   function usageOrEstimate(message, model, inputTokens) {
     const reported = usageOf(message.usage);
     const unanswered = message.stopReason === "error" || message.stopReason === "aborted";
     if (unanswered || reported.input + reported.output + reported.cache_read + reported.cache_write > 0) return reported;
-    const guess = piUsageOf({ ...reported, input: inputTokens(), output: (0, import_pi_coding_agent3.estimateTokens)(message) });
+    const guess = piUsageOf({ ...reported, input: inputTokens(), output: (0, import_pi_coding_agent4.estimateTokens)(message) });
     return { ...usageOf({ ...guess, cost: model ? (0, import_pi_ai.calculateCost)(model, guess) : guess.cost }), estimated: true };
   }
   var piUsageOf = ({ input, output, cache_read: cacheRead, cache_write: cacheWrite, cost }) => ({
@@ -376,7 +625,7 @@ ${document}`, options, { signal });
   }
   async function answer(who, request) {
     const { model, context, options, purpose } = request;
-    const inputTokens = () => context.messages.reduce((sum, message) => sum + (0, import_pi_coding_agent3.estimateTokens)(message), 0);
+    const inputTokens = () => context.messages.reduce((sum, message) => sum + (0, import_pi_coding_agent4.estimateTokens)(message), 0);
     const { link, agent } = who;
     const ticket = link.newId();
     let last;
@@ -440,7 +689,7 @@ ${document}`, options, { signal });
   // transcript.ts
   var import_node_crypto = __require("node:crypto");
   var import_node_fs2 = __require("node:fs");
-  var import_pi_coding_agent4 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent5 = __require("@earendil-works/pi-coding-agent");
   var textOf = (message) => (message?.content ?? []).flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
   var OUTPUT_SENT = 4e3;
   var outputOf = (result) => textOf({ content: result?.content ?? [] }).slice(0, OUTPUT_SENT);
@@ -470,7 +719,7 @@ ${document}`, options, { signal });
 `);
       (0, import_node_fs2.writeFileSync)(spec.transcript, lines.join(""));
     }
-    const transcript = import_pi_coding_agent4.SessionManager.open(spec.transcript, void 0, cwd);
+    const transcript = import_pi_coding_agent5.SessionManager.open(spec.transcript, void 0, cwd);
     const messages = transcript.getBranch().flatMap((entry) => entry.type === "message" ? [entry.message] : []);
     const at = messages.findLastIndex(({ role }) => role === "assistant" || role === "user");
     const last = messages[at];
@@ -645,9 +894,9 @@ ${document}`, options, { signal });
 
   // resources.ts
   var import_node_path2 = __require("node:path");
-  var import_pi_coding_agent5 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent6 = __require("@earendil-works/pi-coding-agent");
   var PREFIX = "skill:";
-  var flags = (0, import_pi_coding_agent5.parseArgs)(process.argv.slice(2));
+  var flags = (0, import_pi_coding_agent6.parseArgs)(process.argv.slice(2));
   var known = (skills, files) => ({
     skills,
     instruction_files: flags.noContextFiles ? null : files,
@@ -665,7 +914,7 @@ ${document}`, options, { signal });
     const byFile = new Map(skills.map((skill) => [skill.filePath, skill]));
     for (const path of added.dropped_skills) byFile.delete(path);
     for (const { name, description, path, hidden } of added.skills) {
-      const sourceInfo = byFile.get(path)?.sourceInfo ?? (0, import_pi_coding_agent5.createSyntheticSourceInfo)(path, { source: "reins" });
+      const sourceInfo = byFile.get(path)?.sourceInfo ?? (0, import_pi_coding_agent6.createSyntheticSourceInfo)(path, { source: "reins" });
       byFile.set(path, {
         name,
         description,
@@ -717,8 +966,12 @@ ${document}`, options, { signal });
   }
 
   // wakes.ts
-  var import_node_fs3 = __require("node:fs");
+  var import_node_fs4 = __require("node:fs");
   var import_promises = __require("node:timers/promises");
+
+  // main-session.ts
+  var import_node_fs3 = __require("node:fs");
+  var import_node_path3 = __require("node:path");
 
   // lending.ts
   var BUILT_IN = /* @__PURE__ */ new Set(["read", "grep", "find", "ls", "bash", "powershell", "edit", "write"]);
@@ -812,6 +1065,16 @@ ${document}`, options, { signal });
           price: available.cost.input + available.cost.output || 0
         }))
       };
+    }
+    otherExtensions() {
+      const tools = this.#pi.getAllTools();
+      const commands = this.#pi.getCommands().filter(({ source }) => source === "extension");
+      const paths = new Set([...tools, ...commands].map(({ sourceInfo }) => sourceInfo.path));
+      const from = (path, offers) => (
+        // Pi numbers the commands that share a name.
+        offers.filter(({ sourceInfo }) => sourceInfo.path === path).map(({ name }) => name.replace(/:\d+$/, ""))
+      );
+      return [...paths].filter((path) => (0, import_node_path3.isAbsolute)(path) && (0, import_node_fs3.realpathSync)((0, import_node_path3.dirname)(path)) !== (0, import_node_fs3.realpathSync)(__dirname)).map((path) => ({ path, tools: from(path, tools), commands: from(path, commands) }));
     }
     prompt(text) {
       return new Promise((resolve, reject) => {
@@ -938,12 +1201,14 @@ ${text}`,
     delivered(ids) {
       const entries = this.#ctx.sessionManager.getEntries();
       const recorded = new Set(
-        entries.flatMap(
-          (entry) => entry.type === "custom_message" && entry.details?.wakes || []
-        )
+        entries.flatMap((entry) => {
+          if (entry.type === "custom" && entry.customType === POINTER)
+            return [entry.data.revision];
+          return entry.type === "custom_message" && entry.details?.wakes || [];
+        })
       );
       const file = this.#ctx.sessionManager.getSessionFile();
-      const onDisk = file && (0, import_node_fs3.existsSync)(file) ? (0, import_node_fs3.readFileSync)(file) : void 0;
+      const onDisk = file && (0, import_node_fs4.existsSync)(file) ? (0, import_node_fs4.readFileSync)(file) : void 0;
       return ids.filter((id) => recorded.has(id) || onDisk?.includes(JSON.stringify(id)));
     }
     async compact(customInstructions) {
@@ -1067,7 +1332,7 @@ ${text}`,
       });
     });
     pi.on("session_compact", async ({ reason, willRetry }, ctx) => {
-      const tokens = ctx.sessionManager.buildSessionProjection().messages.reduce((sum, message) => sum + (0, import_pi_coding_agent6.estimateTokens)(message), 0);
+      const tokens = ctx.sessionManager.buildSessionProjection().messages.reduce((sum, message) => sum + (0, import_pi_coding_agent7.estimateTokens)(message), 0);
       const restatement = await engine.call({ op: "compacted", compaction: compaction(reason, tokens) }).catch(() => null);
       const goesOn = main.state.running && (willRetry || main.last?.message.stopReason === "toolUse");
       if (restatement) wakes.send(restatement, goesOn ? { deliverAs: "steer" } : { triggerTurn: false });
@@ -1077,7 +1342,7 @@ ${text}`,
   }
   function contextUsed(last, ctx) {
     const [tokens, window] = [
-      last?.stopReason === "stop" ? (0, import_pi_coding_agent6.calculateContextTokens)(last.usage) : 0,
+      last?.stopReason === "stop" ? (0, import_pi_coding_agent7.calculateContextTokens)(last.usage) : 0,
       ctx.model?.contextWindow
     ];
     if (tokens > 0 && window) return tokens / window;
@@ -1092,13 +1357,26 @@ ${text}`,
   // offers.ts
   var import_node_crypto2 = __require("node:crypto");
   var registered = /* @__PURE__ */ new WeakSet();
-  function registerOffers(pi, engine, main, hello, commanded) {
+  function registerOffers(pi, { ui }, engine, main, hello, commanded) {
     if (registered.has(pi)) return;
     registered.add(pi);
     for (const tool of hello.tools) registerTool(pi, engine, main, tool);
     main.addTools([]);
     for (const command of hello.commands) registerCommand(pi, engine, main, command, commanded);
+    ui.addAutocompleteProvider((usual) => argumentsFirst(usual, hello.commands));
   }
+  function argumentsFirst(usual, commands) {
+    return {
+      triggerCharacters: usual.triggerCharacters,
+      applyCompletion: usual.applyCompletion.bind(usual),
+      shouldTriggerFileCompletion: (lines, row, column) => isOurs(lines[row], commands) || (usual.shouldTriggerFileCompletion?.(lines, row, column) ?? true),
+      async getSuggestions(lines, row, column, options) {
+        const ours = options.force && isOurs(lines[row], commands) && await usual.getSuggestions(lines, row, column, { ...options, force: false });
+        return ours || usual.getSuggestions(lines, row, column, options);
+      }
+    };
+  }
+  var isOurs = (line, commands) => commands.some(({ name }) => line?.startsWith(`/${name} `));
   function registerTool(pi, engine, main, { name, description, parameters, deferred, sequential }) {
     main.lender.keep(name);
     pi.registerTool({
@@ -1130,20 +1408,21 @@ ${text}`,
     });
   }
   function registerCommand(pi, engine, main, spec, commanded) {
-    pi.registerCommand(spec.name, {
-      description: spec.description,
-      getArgumentCompletions(typed) {
-        const words = typed.split(" ").slice(0, -1);
-        const filled = spec.completions.map(
-          (completion) => completion.split(" ").map((word, at) => word === "*" ? words[at] : word)
-        );
-        const matches = filled.filter((parts) => !parts.includes(void 0)).map((parts) => parts.join(" ")).filter((word) => word.startsWith(typed) && word !== typed);
-        return matches.length > 0 ? matches.map((value) => ({ value, label: value })) : null;
+    const { name, description, shortcut } = spec;
+    if (shortcut) {
+      const handler = () => void engine.call({ op: "run_command", name, arguments: "" }).catch((error) => main.notify("error", reasonOf(error)));
+      pi.registerShortcut(shortcut, { description, handler });
+    }
+    pi.registerCommand(name, {
+      description,
+      async getArgumentCompletions(typed) {
+        const offers = await engine.callIfUp({ op: "complete", name, typed }).catch(() => []);
+        return offers.map((value) => ({ value, label: value }));
       },
       async handler(args, ctx) {
         commanded(ctx.getSystemPromptOptions());
         try {
-          await engine.call({ op: "run_command", name: spec.name, arguments: args });
+          await engine.call({ op: "run_command", name, arguments: args });
           if (!ctx.hasUI) await awaitQuiet(engine).then(() => ctx.waitForIdle());
         } catch (error) {
           main.notify("error", reasonOf(error));
@@ -1163,7 +1442,13 @@ ${text}`,
     notify: ({ level, text }, { main }) => main.notify(level, text),
     set_status: ({ key, text }, { main }) => main.setStatus(key, text),
     show_progress: ({ key, text }, { main }) => main.showProgress(key, text),
-    ask: ({ question }, { dialogs, signal }) => dialogs.ask(question, signal),
+    ask: ({ question }, { dialogs, link, signal }) => dialogs.ask(question, link, signal),
+    draw: ({ surface, place, lines }, { surfaces, link }) => surfaces.draw(surface, place, lines, link),
+    erase: ({ surface }, { surfaces }) => surfaces.erase(surface),
+    dress_editor: ({ look }, { editor }) => editor.dress(look),
+    editor_state: (_order, { editor }) => editor.state(),
+    alert: ({ sequence }) => void process.stdout.write(sequence),
+    other_extensions: (_order, { main }) => main.otherExtensions(),
     wake: ({ ids, messages }, { wakes }) => wakes.wake(ids, messages),
     delivered: ({ ids }, { wakes }) => wakes.delivered(ids),
     compact: ({ instructions }, { wakes }) => wakes.compact(instructions),
@@ -1182,15 +1467,145 @@ ${text}`,
     return handlers[order.op](order, hands);
   }
 
+  // keys.ts
+  var import_pi_coding_agent8 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_tui5 = __require("@earendil-works/pi-tui");
+  var BOUND = [
+    ["up", "tui.select.up"],
+    ["down", "tui.select.down"],
+    ["page_up", "tui.select.pageUp"],
+    ["page_down", "tui.select.pageDown"],
+    ["confirm", "tui.select.confirm"],
+    ["cancel", "tui.select.cancel"]
+  ];
+  var FIXED = ["home", "end", "tab"];
+  function keyOf(data) {
+    const char = (0, import_pi_tui5.decodePrintableKey)(data) ?? data;
+    return BOUND.find(([, binding]) => (0, import_pi_tui5.getKeybindings)().matches(data, binding))?.[0] ?? FIXED.find((key) => (0, import_pi_tui5.matchesKey)(data, key)) ?? (new RegExp("^\\P{C}$", "u").test(char) ? { char } : "other");
+  }
+  function keyNames() {
+    const bindings = [...BOUND, ["expand", "app.tools.expand"]];
+    return Object.fromEntries(bindings.map(([name, binding]) => [name, (0, import_pi_coding_agent8.keyText)(binding)]));
+  }
+
+  // surfaces.ts
+  var Surfaces = class {
+    #ctx;
+    #open = /* @__PURE__ */ new Map();
+    #link;
+    #reported = "";
+    #isAsking = false;
+    constructor(pi, ctx) {
+      this.#ctx = ctx;
+      pi.on("ui_prompt_start", () => void (this.#isAsking = true));
+      pi.on("ui_prompt_end", () => void (this.#isAsking = false));
+    }
+    viewport() {
+      if (this.#ctx.mode !== "tui") return null;
+      return { columns: process.stdout.columns || 80, rows: process.stdout.rows || 24, keys: keyNames() };
+    }
+    draw(id, place, lines, link) {
+      let surface = this.#open.get(id);
+      if (!surface) {
+        surface = new Surface(place, {
+          pressed: (key) => link.note({ op: "pressed", surface: id, key }),
+          isAsking: () => this.#isAsking
+        });
+        this.#open.set(id, surface);
+        surface.mount(this.#ctx, `reins-${id}`);
+        this.#follow(link);
+      }
+      surface.show(lines);
+    }
+    erase(id) {
+      this.#open.get(id)?.unmount();
+      this.#open.delete(id);
+    }
+    /** Their engine has gone, and nothing would answer their keys. */
+    eraseAll() {
+      process.stdout.off("resize", this.#report);
+      this.#link = void 0;
+      for (const id of this.#open.keys()) this.erase(id);
+    }
+    #follow(link) {
+      if (!this.#link) process.stdout.on("resize", this.#report);
+      this.#link = link;
+      this.#report();
+    }
+    #report = () => {
+      const viewport = this.viewport();
+      if (!viewport || JSON.stringify(viewport) === this.#reported) return;
+      this.#reported = JSON.stringify(viewport);
+      this.#link?.note({ op: "resized", viewport });
+    };
+  };
+  var Surface = class {
+    /** Pi sets this. */
+    focused = false;
+    /** Else Pi's transcript takes the page keys. */
+    capturesViewportInput = true;
+    #place;
+    #around;
+    #picture = new Picture();
+    #screen;
+    #remove;
+    constructor(place, around) {
+      this.#place = place;
+      this.#around = around;
+    }
+    mount({ ui }, name) {
+      const attach = (tui, theme, remove) => {
+        this.#screen = { tui, theme };
+        this.#remove = remove;
+        return this;
+      };
+      if (this.#place === "live" || this.#place === "footer") {
+        const placement = this.#place === "live" ? "aboveEditor" : "belowEditor";
+        return ui.setWidget(name, (tui, theme) => attach(tui, theme, () => ui.setWidget(name, void 0)), { placement });
+      }
+      const options = this.#place === "full" ? { overlay: true, overlayOptions: { width: "100%", maxHeight: "100%", anchor: "top-left" } } : { blocked: { kind: "question", message: "reins has a question" } };
+      ui.custom((tui, theme, _keybindings, done) => attach(tui, theme, done), options).catch(
+        () => this.#around.pressed("cancel")
+      );
+    }
+    unmount() {
+      this.#remove?.();
+    }
+    /** Pi calls this when it removes the surface by itself too, as it does for a reload. */
+    dispose() {
+      this.#remove = void 0;
+    }
+    show(lines) {
+      this.#picture.set(lines);
+      this.#screen?.tui.requestRender();
+    }
+    render(width) {
+      if (!this.#screen || this.#place === "full" && !this.focused) return [];
+      const rows = this.#picture.render(width, this.#screen.theme);
+      return this.#place === "live" && this.#around.isAsking() ? rows.slice(0, 1) : rows;
+    }
+    invalidate() {
+      this.#picture.invalidate();
+    }
+    handleInput(data) {
+      this.#around.pressed(keyOf(data));
+    }
+    handleMouse({ wheelDelta }) {
+      if (!wheelDelta || !this.focused) return void 0;
+      this.#around.pressed({ wheel: Math.round(wheelDelta) });
+      return { handled: true };
+    }
+  };
+
   // workers.ts
   var import_node_v8 = __require("node:v8");
-  var import_pi_coding_agent9 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent11 = __require("@earendil-works/pi-coding-agent");
 
   // worker.ts
-  var import_pi_coding_agent8 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent10 = __require("@earendil-works/pi-coding-agent");
 
   // worker-prompt.ts
-  var import_pi_coding_agent7 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent9 = __require("@earendil-works/pi-coding-agent");
   var VARIABLE = /\$\{(base_prompt|agents_md|skills)\}/g;
   var WorkerPrompt = class {
     #spec;
@@ -1202,7 +1617,7 @@ ${text}`,
     }
     /** The part of a resource loader that a session uses. */
     loader() {
-      const extensions = { extensions: [], errors: [], runtime: (0, import_pi_coding_agent7.createExtensionRuntime)() };
+      const extensions = { extensions: [], errors: [], runtime: (0, import_pi_coding_agent9.createExtensionRuntime)() };
       const loader = {
         getExtensions: () => extensions,
         getSkills: () => ({ skills: this.#parts.skills ?? [], diagnostics: [] }),
@@ -1221,7 +1636,7 @@ ${text}`,
       const values = {
         base_prompt: () => session.systemPrompt,
         agents_md: () => contextFiles.map(({ content }) => content).join("\n\n"),
-        skills: () => (0, import_pi_coding_agent7.formatSkillsForPrompt)(skills).trim()
+        skills: () => (0, import_pi_coding_agent9.formatSkillsForPrompt)(skills).trim()
       };
       const used = new Set([...template.matchAll(VARIABLE)].map(([, name]) => name));
       const unless = (name, part) => used.has(name) || used.has("base_prompt") ? [] : part;
@@ -1248,7 +1663,7 @@ ${text}`,
       if (!model) throw new Error(`Pi has no model ${provider}/${id}`);
       const [sessionManager, history] = openTranscript(spec, cwd, unanswered, ctx);
       const writing = (message) => void (this.#writing = message);
-      const { session } = await (0, import_pi_coding_agent8.createAgentSession)({
+      const { session } = await (0, import_pi_coding_agent10.createAgentSession)({
         cwd,
         // A session would route a virtual model through a private API. The registry does it for us instead.
         model: model.api === "pi-virtual" ? { ...model, api: "reins-routed" } : model,
@@ -1396,7 +1811,7 @@ ${text}`,
     }
     async #gatherSurroundings(link) {
       const { retry, shellCommandPrefix, ...unchanged } = this.#pi.getSettings();
-      const settings = import_pi_coding_agent9.SettingsManager.inMemory({
+      const settings = import_pi_coding_agent11.SettingsManager.inMemory({
         ...unchanged,
         // The engine owns retries, and a worker is never idle for long enough to need its cache warmed.
         retry: { ...retry, enabled: false },
@@ -1411,9 +1826,9 @@ ${text}`,
     }
   };
   async function discover(cwd, projectTrusted) {
-    const agentDir = (0, import_pi_coding_agent9.getAgentDir)();
-    const settingsManager = import_pi_coding_agent9.SettingsManager.create(cwd, agentDir, { projectTrusted });
-    const loader = new import_pi_coding_agent9.DefaultResourceLoader({
+    const agentDir = (0, import_pi_coding_agent11.getAgentDir)();
+    const settingsManager = import_pi_coding_agent11.SettingsManager.create(cwd, agentDir, { projectTrusted });
+    const loader = new import_pi_coding_agent11.DefaultResourceLoader({
       cwd,
       agentDir,
       settingsManager,
@@ -1438,40 +1853,50 @@ ${text}`,
 
   // extension.ts
   function reins(pi) {
+    const cards = new Cards(pi);
+    showDocuments(pi);
     pi.on("session_start", async (event, ctx) => {
       const session = ctx.sessionManager.getSessionId();
       if (processState.served.has(session)) return;
       processState.served.add(session);
       pi.on("session_shutdown", () => void processState.served.delete(session));
-      await serve(pi, ctx, event.reason === "reload");
+      await serve(pi, ctx, cards, event.reason === "reload");
     });
   }
-  async function serve(pi, ctx, reloaded) {
+  async function serve(pi, ctx, cards, reloaded) {
     const main = new MainSession(pi, ctx);
     const workers = new Workers(pi, ctx, main.lender);
     const [wakes, dialogs] = [new Wakes(pi, ctx, main), new Dialogs(pi, ctx)];
+    const [surfaces, editor] = [new Surfaces(pi, ctx), new EditorFrame(pi, ctx)];
     const trust = trustOf(ctx);
     const engine = new Engine(reloaded ? "restarted" : "opened", {
       session: () => ({
-        pi_version: import_pi_coding_agent10.VERSION,
+        pi_version: import_pi_coding_agent12.VERSION,
         session: ctx.sessionManager.getSessionId(),
         cwd: ctx.cwd,
-        agent_dir: (0, import_pi_coding_agent10.getAgentDir)(),
+        agent_dir: (0, import_pi_coding_agent12.getAgentDir)(),
         session_file: ctx.sessionManager.getSessionFile() ?? null,
         is_new: !ctx.sessionManager.getBranch().some(({ type }) => type === "message"),
         title: pi.getSessionName() ?? "",
         parent_file: ctx.sessionManager.getHeader()?.parentSession ?? null,
         has_ui: ctx.hasUI,
+        viewport: surfaces.viewport(),
         trust,
         main: main.state,
         pointers: main.pointers()
       }),
-      obey: (order, link, signal) => carryOut(order, { main, wakes, dialogs, workers, link, signal }),
-      started: (hello) => registerOffers(pi, engine, main, hello, (prompt) => {
-        wakes.userSpoke(false);
-        workers.inherit(prompt, false);
-      }),
-      lost: () => workers.closeAll()
+      obey: (order, link, signal) => carryOut(order, { main, wakes, dialogs, surfaces, editor, workers, link, signal }),
+      started: (hello) => {
+        cards.connect(engine, hello, ctx);
+        registerOffers(pi, ctx, engine, main, hello, (prompt) => {
+          wakes.userSpoke(false);
+          workers.inherit(prompt, false);
+        });
+      },
+      lost: () => {
+        surfaces.eraseAll();
+        return workers.closeAll();
+      }
     });
     forwardEvents(pi, engine, main, wakes, workers);
     offerSkills(pi, engine);
@@ -1491,7 +1916,7 @@ ${text}`,
     await engine.link().catch((error) => main.notify("error", reasonOf(error)));
   }
   function trustOf(ctx) {
-    const hadProtectedFiles = processState.hadProtectedFiles[ctx.cwd] ??= (0, import_pi_coding_agent10.hasTrustRequiringProjectResources)(ctx.cwd);
+    const hadProtectedFiles = processState.hadProtectedFiles[ctx.cwd] ??= (0, import_pi_coding_agent12.hasTrustRequiringProjectResources)(ctx.cwd);
     return {
       flag: ctx.isProjectTrusted(),
       has_protected_files: hadProtectedFiles,

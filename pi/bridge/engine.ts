@@ -3,7 +3,7 @@
 import { spawn } from "node:child_process";
 import { readFileSync } from "node:fs";
 import { connect } from "node:net";
-import { join } from "node:path";
+import { join, resolve as resolvePath } from "node:path";
 import { getAgentDir } from "@earendil-works/pi-coding-agent";
 import { type Answer, type Call, Link, Lost, type Note, type Obey, reasonOf } from "./link.ts";
 import type { Exit, Hello, Start, StartReason } from "./wire.ts";
@@ -32,6 +32,8 @@ const EXIT_LIMIT_MS = 10_000;
 export const UNASKED_RESTARTS = 3;
 const STEADY_AFTER_MS = 60_000;
 const manifest: Manifest = JSON.parse(readFileSync(join(__dirname, "reins.json"), "utf8"));
+// The npm package has the program beside this file.
+manifest.engine &&= resolvePath(__dirname, manifest.engine);
 
 interface ProcessState {
   socket: string | undefined;

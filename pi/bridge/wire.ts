@@ -172,9 +172,9 @@ export type Reply = { ending: Ending,
  */
 text: string, };
 
-export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "resources", known: Known, } | { "op": "skill_files", known: Known, } | { "op": "titled", title: string, } | { "op": "before_compaction", compaction: Compaction, } | { "op": "compacted", compaction: Compaction, } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "complete", name: string, typed: string, } | { "op": "pressed", surface: number | null, key: Key, } | { "op": "resized", viewport: Viewport, } | { "op": "draw_card", card: Card, width: number, expanded: boolean, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down", exit: Exit, };
+export type Report = { "op": "start" } & Start | { "op": "check_call", agent: AgentId, call: ToolCall, } | { "op": "review_result", agent: AgentId, call: ToolCall, text: string, } | { "op": "call_ended", agent: AgentId, call_id: string, succeeded: boolean, output: string, } | { "op": "receive", prompt: Prompt, } | { "op": "begin_run", automatic: boolean, } | { "op": "responded", text: string, calls: Array<ToolCall>, } | { "op": "settled", ending: RunEnding, context_used: number | null, } | { "op": "resources", known: Known, } | { "op": "skill_files", known: Known, } | { "op": "titled", title: string, } | { "op": "before_compaction", compaction: Compaction, } | { "op": "compacted", compaction: Compaction, } | { "op": "compaction_ended", succeeded: boolean, } | { "op": "branch_changed", pointers: { [key in string]: string }, } | { "op": "request", ticket: number, agent: AgentId, model: ModelId, purpose: Purpose, } | { "op": "retry", ticket: number, usage: Usage, fault: Fault, } | { "op": "finish", ticket: number, usage: Usage, fault: Fault | null, } | { "op": "warmed", model: ModelId, usage: Usage, } | { "op": "run_tool", key: string, call: ToolCall, } | { "op": "run_worker_tool", agent: AgentId, call: ToolCall, } | { "op": "run_command", name: string, arguments: string, } | { "op": "complete", name: string, typed: string, } | { "op": "pressed", surface: number | null, key: Key, } | { "op": "resized", viewport: Viewport, } | { "op": "draw_card", card: Card, width: number, expanded: boolean, } | { "op": "await_quiet" } | { "op": "may_leave" } | { "op": "shut_down", exit: Exit, };
 
-export type ReportAnswers = { start: Hello, check_call: Verdict, review_result: string, receive: Interception, begin_run: RunSetup, resources: Resources, skill_files: Array<string>, before_compaction: null, compacted: Message | null, request: null, retry: null, run_tool: ToolOutput, run_command: null, complete: Array<string>, draw_card: Array<Line> | null, await_quiet: number | null, may_leave: boolean, shut_down: null, };
+export type ReportAnswers = { start: Hello, check_call: Verdict, review_result: string, receive: Interception, begin_run: RunSetup, resources: Resources, skill_files: Array<string>, before_compaction: null, compacted: Message | null, request: null, retry: null, run_tool: ToolOutput, run_worker_tool: string, run_command: null, complete: Array<string>, draw_card: Array<Line> | null, await_quiet: number | null, may_leave: boolean, shut_down: null, };
 
 export type Resources = {
 /**
@@ -271,6 +271,10 @@ export type WorkerSpec = {
  * Continued if it exists.
  */
 transcript: string, model: ModelChoice, tools: Array<string>,
+/**
+ * More tools, whose calls go to [`Door::run_tool`]. [`Seat::equip`] fills this in.
+ */
+offered: Array<ToolSpec>,
 /**
  * Added to the system prompt.
  */

@@ -148,6 +148,11 @@ impl Handler for Server {
         })
     }
 
+    /// A bridge of another version may word even its greeting differently.
+    fn explain(&self, call: &str) -> Option<Error> {
+        bridge::check_build(serde_json::from_str::<Value>(call).ok()?["bridge"].as_str()?).err()
+    }
+
     fn take_note(&self, report: Report) -> Result<()> {
         match report {
             Report::CallEnded { agent, call_id, succeeded, output } => {

@@ -20,22 +20,16 @@ const SPENT: &[&str] = &["quota", "billing", "credit", "usagelimit", "balance", 
 const BRIEF: &[&str] = &["permin", "persecond"];
 const LIMITED: &[&str] = &["ratelimit", "toomanyrequests", "throttl", "resourceexhausted", "increasedtooquickly"];
 /// These come as rate limits or name a quota, but no wait cures them.
-const HOPELESS: &[&str] = &[
-    "requesttoolargefor",
-    "extrausageisrequired",
-    "isnotavailableonthe",
-    "limit0model",
-    "requiresaquotaproject",
-];
+const HOPELESS: &[&str] =
+    &["requesttoolargefor", "extrausageisrequired", "isnotavailableonthe", "limit0model", "requiresaquotaproject"];
 
 /// "Try again in ~42 min", "Please retry in 23.5s", "try again in 1h2m3s", "Resets in 12d 4h", `"retryDelay": "59s"`.
 static DELAY: LazyLock<Regex> = LazyLock::new(|| {
     let lead = r"(?:try again|retry|resets) (?:in|after) ~?|retrydelay\W+";
     Regex::new(&format!(r"(?:{lead})((?:[0-9]+(?:\.[0-9]+)? ?[a-z]+ ?)+)")).expect("the pattern is valid")
 });
-static RESET: LazyLock<Regex> = LazyLock::new(|| {
-    Regex::new(r"regain access on ([0-9-]{10}) at ([0-9:]{5}) utc").expect("the pattern is valid")
-});
+static RESET: LazyLock<Regex> =
+    LazyLock::new(|| Regex::new(r"regain access on ([0-9-]{10}) at ([0-9:]{5}) utc").expect("the pattern is valid"));
 
 pub(crate) fn classify(fault: Fault, now: Timestamp) -> Failure {
     let text = fault.message.to_lowercase();
@@ -59,7 +53,9 @@ pub(crate) fn classify(fault: Fault, now: Timestamp) -> Failure {
         Some(408 | 500..) => FailureKind::Transient,
         // Pi could not write its session file. Room may come free.
         _ if text.starts_with("enospc") || text.starts_with("edquot") => FailureKind::Transient,
-        _ if mentions(HOPELESS) => return Failure { kind: FailureKind::Lasting, message: fault.message, retry_after: None },
+        _ if mentions(HOPELESS) => {
+            return Failure { kind: FailureKind::Lasting, message: fault.message, retry_after: None };
+        }
         _ if is_spent => FailureKind::Quota,
         Some(429) => limited,
         // An error inside a stream comes after a 200, or with no status at all.

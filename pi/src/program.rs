@@ -1,4 +1,4 @@
-//! Finding a Pi that reins can use, and a runtime that can run it.
+//! Finding a Pi that reins can use.
 
 use std::ffi::{OsStr, OsString};
 use std::path::{Path, PathBuf};
@@ -12,9 +12,7 @@ use crate::managed;
 pub(crate) const PACKAGE: &str = "@earendil-works/pi-coding-agent";
 /// The version that reins is tested with, and the oldest it accepts.
 pub const TESTED_VERSION: Version = Version::new(1, 12, 0);
-const OLDEST_NODE: Version = Version::new(22, 19, 0);
-/// Left to itself, bun loads `.env` and runs the scripts that `bunfig.toml` names, from whatever project it is in.
-const BUN_FLAGS: [&str; 3] = ["--no-env-file", "--config=/dev/null", "--no-install"];
+pub(crate) const OLDEST_NODE: u64 = 26;
 /// Pi takes these only as its first argument. None of them starts a session.
 const SUBCOMMANDS: [&str; 8] = ["auth", "config", "install", "list", "mcp", "remove", "uninstall", "update"];
 
@@ -23,8 +21,7 @@ const SUBCOMMANDS: [&str; 8] = ["auth", "config", "install", "list", "mcp", "rem
 pub struct Pi {
     /// Pi's own program.
     pub program: PathBuf,
-    /// What runs it when the machine's Node cannot.
-    bun: Option<PathBuf>,
+    pub version: Version,
 }
 
 impl Pi {
@@ -36,18 +33,18 @@ impl Pi {
                     Error::host(format!("REINS_PI is {}, which is not a program", name.display()))
                         .help("point it at Pi's executable, or unset it to let reins find or install Pi")
                 })?;
-                Self::at(program, data_dir)
+                Self::at(program)
             }
-            None => which::which("pi").map_or_else(|_| Self::own_copy(data_dir), |program| Self::at(program, data_dir)),
+            None => which::which("pi").map_or_else(|_| Self::own_copy(data_dir), Self::at),
         }
     }
 
     /// The tested version, installed in `data_dir` if it is not there yet.
     pub fn own_copy(data_dir: &Path) -> Result<Self> {
-        Self::at(managed::pi(data_dir)?, data_dir)
+        Self::at(managed::pi(data_dir)?)
     }
 
-    fn at(program: PathBuf, data_dir: &Path) -> Result<Self> {
+    fn at(program: PathBuf) -> Result<Self> {
         let real = program.canonicalize().map_err(Error::file("find", &program))?;
         let script = real.extension().is_some_and(|extension| extension == "js");
         // Asking Pi takes as long as starting it, so its package is read when there is one.
@@ -57,16 +54,18 @@ impl Pi {
                 .help(format!("reinstall Pi with `npm install -g {PACKAGE}`, or set REINS_PI to a working one"))
         })?;
         check_version(&version.to_string())?;
-        let needs_bun = script && reported_version("node".as_ref()).is_none_or(|node| node < OLDEST_NODE);
-        Ok(Self { program, bun: needs_bun.then(|| managed::bun(data_dir)).transpose()? })
+        if script && reported_version("node".as_ref()).is_none_or(|node| node.major < OLDEST_NODE) {
+            return Err(Error::host(format!(
+                "reins runs Pi on Node {OLDEST_NODE} or newer, and there is none on PATH"
+            ))
+            .help("install it, and check `node --version`"));
+        }
+        Ok(Self { program, version })
     }
 
     /// Pi with no extension of ours.
     pub fn bare(&self) -> Command {
-        let Some(bun) = &self.bun else { return Command::new(&self.program) };
-        let mut command = Command::new(bun);
-        command.args(BUN_FLAGS).arg(&self.program);
-        command
+        Command::new(&self.program)
     }
 
     /// Pi with `arguments`, and with the bridge at `entry` loaded.

@@ -87,6 +87,9 @@ impl PiFrontend {
 impl Frontend for PiFrontend {
     fn notify(&self, level: Level, text: &str) {
         let text = for_terminal(text);
+        if matches!(level, Level::Warning | Level::Error) {
+            tracing::warn!("{text}");
+        }
         match &self.role {
             Audience::Program(notices) => notices(level, &text),
             Audience::Terminal(_) | Audience::Pi { .. } => self.link.note(Order::Notify { level, text }),

@@ -15,13 +15,14 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use reins_core::branch::Revision;
-use reins_core::config::Table;
+use reins_core::config::{Table, TableSpec};
 use reins_core::services::{Restriction, Scope};
 use reins_core::text::one_line;
 use reins_core::{
     Agent, CommandSpec, Error, Harness, Invocation, Level, ModelId, Module, Purpose, Result, Seat, Section,
     SessionEvent, Stage, ToolCall, ToolOutput, ToolSpec, Verdict,
 };
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::watch;
 
@@ -31,12 +32,15 @@ use crate::state::{Event, Phase, Plan};
 
 const NAME: &str = "plan";
 
-/// `[plan]` in `reins.toml`.
-#[derive(Default, Deserialize)]
+/// Plan mode.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
+    /// Whether a new session starts in plan mode. Default: false.
     default: bool,
+    /// More tools that may be used while planning.
     allow_tools: Vec<String>,
+    /// More shell commands that may be run while planning.
     allow_commands: Vec<String>,
 }
 
@@ -159,6 +163,10 @@ fn warn_of_writers(harness: &Harness) {
 impl Module for Plans {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<Settings>()]
     }
 
     fn tools(&self) -> Vec<ToolSpec> {

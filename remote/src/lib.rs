@@ -16,6 +16,7 @@ mod worker;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use reins_core::config::TableSpec;
 use reins_core::workplace::Workplace;
 use reins_core::{Error, Harness, Module, Result};
 
@@ -40,6 +41,10 @@ impl Remote {
 impl Module for Remote {
     fn name(&self) -> &'static str {
         settings::TABLE
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<Keys>()]
     }
 
     async fn workplace(&self, harness: &Harness) -> Result<Option<Arc<dyn Workplace>>> {

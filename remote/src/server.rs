@@ -9,6 +9,7 @@ use std::time::Duration;
 use async_nats::{Client, ConnectErrorKind, ConnectOptions, Event, ServerAddr};
 use percent_encoding::percent_decode_str;
 use reins_core::{Error, Result, text};
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::watch;
 
@@ -16,8 +17,8 @@ const CONNECT_LIMIT: Duration = Duration::from_secs(4);
 /// Well within the silence after which a peer is given up.
 const RECONNECT_DELAY: Duration = Duration::from_millis(250);
 
-/// The files with which to prove who we are, and to check who the server is.
-#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize)]
+/// The files for a NATS server's credentials and TLS.
+#[derive(Clone, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub struct Keys {
     /// A NATS `.creds` file, or a file that holds an NKey seed.

@@ -43,6 +43,7 @@ pub(crate) enum Report {
     Checkpoint(Checkpoint),
     CheckCall(ToolCall),
     ReviewResult(ToolCall, String),
+    RunTool(ToolCall),
     CallEnded { call_id: String, succeeded: bool, output: String },
     Request { ticket: u64, model: ModelId, purpose: Purpose },
     Retry { ticket: u64, usage: Usage, failure: Failure },

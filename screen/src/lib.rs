@@ -12,6 +12,7 @@ mod transcript;
 use std::sync::Arc;
 
 use async_trait::async_trait;
+use reins_core::config::TableSpec;
 use reins_core::terminal::{Card, Choice, Presenter, Terminal, Viewport};
 use reins_core::view::Line;
 use reins_core::{CommandSpec, Error, Harness, Module, Result, SessionEvent};
@@ -48,6 +49,10 @@ fn terminal(harness: &Harness) -> Result<Arc<dyn Terminal>> {
 impl Module for Screen {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::shaped::<settings::Shape>(NAME)]
     }
 
     fn commands(&self) -> Vec<CommandSpec> {

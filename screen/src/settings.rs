@@ -8,6 +8,7 @@ use reins_core::terminal::EditorStyle;
 use reins_core::text::one_line;
 use reins_core::{Error, Harness};
 use reins_tui::Spinner;
+use schemars::JsonSchema;
 use serde::Deserialize;
 use serde_json::{Map, Value};
 
@@ -44,6 +45,23 @@ impl Default for Settings {
 
 #[derive(Default, Deserialize)]
 struct Written(Map<String, Value>);
+
+/// The terminal.
+#[derive(JsonSchema)]
+#[schemars(deny_unknown_fields)]
+#[expect(dead_code, reason = "only its schema is used, since each bad value falls back by itself")]
+pub(crate) struct Shape {
+    /// The editor's frame. Default: "boxed".
+    #[schemars(extend("enum" = STYLES.map(|(name, _)| name)))]
+    style: Option<String>,
+    /// Whether the frame names the model. Default: false.
+    model_in_border: Option<bool>,
+    /// Default: "braille".
+    #[schemars(extend("enum" = Spinner::NAMED.map(|(name, _)| name)))]
+    spinner: Option<String>,
+    /// How long a picker stays open untouched; 0 is for ever. Default: 60.
+    idle_seconds: Option<u64>,
+}
 
 impl Table for Written {
     const NAME: &'static str = crate::NAME;

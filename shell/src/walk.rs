@@ -143,8 +143,6 @@ impl Walker {
             Command::Simple(simple) => return self.simple(script, simple, input),
             Command::Compound(compound, redirects) => return self.redirected(script, compound, redirects, input),
             Command::Function(function) => self.function(script, function),
-            // The lexer presents `[[` as a simple command.
-            Command::ExtendedTest(..) => self.give_up("[[", MALFORMED),
         }
         Stream::default()
     }
@@ -197,6 +195,7 @@ impl Walker {
             // The lexer presents these in other forms.
             CompoundCommand::Arithmetic(_)
             | CompoundCommand::ArithmeticForClause(_)
+            | CompoundCommand::ExtendedTest(_)
             | CompoundCommand::Coprocess(_) => {
                 self.give_up("((", MALFORMED);
                 Vec::new()

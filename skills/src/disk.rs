@@ -108,7 +108,8 @@ pub(crate) fn markdown_in(folder: &Path, marker: Option<&str>, notes: &mut Notes
     while let Some(entry) = walk.next() {
         seen += 1;
         if seen > MOST_ENTRIES {
-            let fault = format!("skipped: it has over {MOST_ENTRIES} entries; remove what is not needed, or a link to it");
+            let fault =
+                format!("skipped: it has over {MOST_ENTRIES} entries; remove what is not needed, or a link to it");
             notes.push(Note::new(folder, fault));
             return Vec::new();
         }

@@ -19,6 +19,7 @@ use std::path::PathBuf;
 use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
+use reins_core::config::TableSpec;
 use reins_core::resources::{AgentType, AgentTypes, Known, Resources};
 use reins_core::{Agent, CommandSpec, Error, Harness, Interception, Level, Module, Prompt, Result, Section};
 
@@ -112,8 +113,18 @@ impl Module for Skills {
         "skills"
     }
 
-    fn more_tables(&self) -> &'static [&'static str] {
-        &["agents"]
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<places::SkillsTable>(), TableSpec::of::<places::AgentsTable>()]
+    }
+
+    async fn diagnose(&self, harness: &Harness) -> Vec<Error> {
+        let (library, mut roster) = (self.library(harness), self.roster(harness));
+        for agent in roster.agents.values() {
+            let mut faults = Vec::new();
+            self.chosen_skills(harness, agent, &mut faults);
+            roster.notes.extend(faults.iter().map(|fault| Note::at(&agent.path, fault)));
+        }
+        notes::as_faults(harness, library.notes.iter().chain(&roster.notes))
     }
 
     fn project_files(&self, harness: &Harness) -> Vec<PathBuf> {

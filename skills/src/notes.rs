@@ -78,3 +78,9 @@ pub(crate) fn warn(harness: &Harness, notes: &[Note]) {
         harness.warn_once::<()>(Err(Error::config(warning)));
     }
 }
+
+/// Every note that the user would be warned of.
+pub(crate) fn as_faults<'a>(harness: &Harness, notes: impl Iterator<Item = &'a Note>) -> Vec<Error> {
+    let places = Places::of(harness);
+    notes.filter(|note| !note.quiet).map(|note| Error::config(note.show(&places))).collect()
+}

@@ -5,15 +5,18 @@ use std::path::{Path, PathBuf};
 use reins_core::config::Table;
 use reins_core::files::Source;
 use reins_core::{Harness, Trust};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use crate::notes::{Note, Notes};
 
 const PROJECT_FOLDERS: [&str; 3] = [".pi", ".kimi-code", ".agents"];
 
-#[derive(Default, Deserialize)]
+/// Skills.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct SkillsTable {
+pub(crate) struct SkillsTable {
+    /// More folders of skills.
     extra_dirs: Vec<String>,
 }
 
@@ -21,9 +24,11 @@ impl Table for SkillsTable {
     const NAME: &'static str = "skills";
 }
 
-#[derive(Default, Deserialize)]
+/// Agent files.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
-struct AgentsTable {
+pub(crate) struct AgentsTable {
+    /// More folders of agent files.
     extra_dirs: Vec<String>,
 }
 

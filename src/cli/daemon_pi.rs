@@ -7,6 +7,7 @@ use std::time::Duration;
 
 use async_trait::async_trait;
 use pi_reins::Modules;
+use reins_core::config::TableSpec;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{Catalog, Error, Harness, Module, Result, StartReason};
 use reins_cron::daemon::{Detach, Errand, Opener};
@@ -73,12 +74,12 @@ impl Module for Parked {
         self.0.name()
     }
 
-    fn migrations(&self) -> &'static [&'static str] {
-        self.0.migrations()
+    fn tables(&self) -> Vec<TableSpec> {
+        self.0.tables()
     }
 
-    fn more_tables(&self) -> &'static [&'static str] {
-        self.0.more_tables()
+    fn migrations(&self) -> &'static [&'static str] {
+        self.0.migrations()
     }
 
     async fn compose_wake(&self, _harness: &Harness, _wake: &Wake) -> Result<Delivery> {

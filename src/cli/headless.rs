@@ -1,10 +1,11 @@
 //! What the commands that run an agent share: their common flags, starting Pi, and Ctrl-C.
 
 use std::ffi::OsString;
+use std::sync::Arc;
 
 use pi_reins::Modules;
 use reins_core::services::Mode;
-use reins_core::{Error, Result, SessionId};
+use reins_core::{Error, Module, Result, SessionId};
 use reins_permission::{Overrides, Permission};
 use reins_pi::{Headless, Notices, Options};
 use tokio::signal::unix::{SignalKind, signal};
@@ -42,17 +43,30 @@ impl Common {
         session: Option<SessionId>,
         notices: Notices,
     ) -> Result<(Headless, Modules)> {
-        let permission = Permission::with(Overrides { mode: self.mode, grants: self.grants.clone() })?;
-        let modules = Modules {
-            permission,
+        let modules = self.modules()?;
+        Ok((self.start_with(modules.all(), pi_flags, session, notices).await?, modules))
+    }
+
+    pub fn modules(&self) -> Result<Modules> {
+        Ok(Modules {
+            permission: Permission::with(Overrides { mode: self.mode, grants: self.grants.clone() })?,
             #[cfg(feature = "remote")]
             remote: self.server.server()?.map(reins_remote::Remote::at).unwrap_or_default(),
             ..Modules::default()
-        };
+        })
+    }
+
+    pub async fn start_with(
+        &self,
+        modules: Vec<Arc<dyn Module>>,
+        pi_flags: &[&str],
+        session: Option<SessionId>,
+        notices: Notices,
+    ) -> Result<Headless> {
         let flags: Vec<OsString> =
             pi_flags.iter().copied().chain(self.approve.then_some("--approve")).map(Into::into).collect();
-        let options = Options { modules: modules.all(), session, notices: Some(notices), ..Options::default() };
-        Ok((Headless::start(super::pi::command(&flags)?, options).await?, modules))
+        let options = Options { modules, session, notices: Some(notices), ..Options::default() };
+        Headless::start(super::pi::command(&flags)?, options).await
     }
 }
 

@@ -23,7 +23,11 @@ pub struct Log {
 impl Log {
     /// The file is made only when there is something to say.
     pub fn start(self) {
-        tracing_subscriber::fmt().with_target(false).log_internal_errors(false).with_writer(move || self.clone()).init();
+        tracing_subscriber::fmt()
+            .with_target(false)
+            .log_internal_errors(false)
+            .with_writer(move || self.clone())
+            .init();
         let usual = std::panic::take_hook();
         std::panic::set_hook(Box::new(move |panic| {
             tracing::error!("{panic}");

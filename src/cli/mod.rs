@@ -2,14 +2,17 @@
 
 pub mod away;
 pub mod check;
+pub mod completions;
 pub mod cron;
 pub mod daemon;
 mod daemon_pi;
 pub mod demo;
+pub mod doctor;
 pub mod engine;
 pub mod find;
 pub mod goal;
 mod headless;
+pub mod log;
 pub mod pi;
 #[cfg(feature = "remote")]
 pub mod remote;
@@ -34,7 +37,7 @@ fn own_program() -> Result<PathBuf> {
 }
 
 /// A reader that has had enough, such as `head`, is not an error.
-fn print(text: &str) -> Result<()> {
+pub fn print(text: &str) -> Result<()> {
     match writeln!(std::io::stdout(), "{text}") {
         Err(error) if error.kind() != std::io::ErrorKind::BrokenPipe => {
             Err(Error::file("write to", "stdout".as_ref())(error))

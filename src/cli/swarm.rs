@@ -7,7 +7,7 @@ use std::sync::Arc;
 
 use pi_reins::Modules;
 use reins_core::{Error, Harness, Level, Result, SessionId, text};
-use reins_swarm::{Isolation, Launch, OnQuota, Status, Supervision, Swarm, Work};
+use reins_swarm::{Isolation, Launch, OnQuota, Status, Supervision, Swarm};
 
 use super::headless::{Common, EXIT_INTERRUPTED, on_signal};
 use super::swarm_output::{self, Progress};
@@ -121,16 +121,14 @@ impl Arguments {
     /// `None` when resuming. Faults are found here, before Pi is started.
     fn launch(&self) -> Result<Option<Launch>> {
         let (Some(template), Some(items)) = (&self.template, &self.items) else { return Ok(None) };
-        let items =
-            read(items)?.split(['\n', '\r']).map(str::trim).filter(|item| !item.is_empty()).map(Into::into).collect();
+        let items = read(items)?;
+        let items = items.split(['\n', '\r']).map(str::trim).filter(|item| !item.is_empty());
         let schema = self.schema.as_deref().map(|path| {
             serde_json::from_str(&read(path)?).map_err(|error| {
                 Error::usage(format!("{} is not JSON: {error}", path.display())).help("give --schema a JSON Schema")
             })
         });
         let launch = Launch {
-            description: text::one_line(template, 60),
-            work: Work::Items { template: template.clone(), items },
             kind: self.kind.clone(),
             model: self.common.model.clone(),
             max_concurrency: self.max_concurrency,
@@ -141,7 +139,7 @@ impl Arguments {
             },
             check: self.check.clone(),
             schema: schema.transpose()?,
-            ..Launch::default()
+            ..Launch::each(template, items)
         };
         launch.validate().map(|()| Some(launch))
     }

@@ -51,6 +51,12 @@ pub struct Launch {
 }
 
 impl Launch {
+    /// An agent for each of `items`, which replaces every `{{item}}` in `template`.
+    pub fn each(template: &str, items: impl IntoIterator<Item = impl Into<String>>) -> Self {
+        let work = Work::Items { template: template.into(), items: items.into_iter().map(Into::into).collect() };
+        Self { description: reins_core::text::one_line(template, 60), work, ..Self::default() }
+    }
+
     /// Finds every fault that needs no host to find.
     pub fn validate(&self) -> Result<()> {
         self.validate_up_to(MAX_MEMBERS)

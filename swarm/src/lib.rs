@@ -27,11 +27,12 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 use async_trait::async_trait;
 use reins_core::background::Launcher;
 use reins_core::clock::Uptime;
+use reins_core::config::TableSpec;
 use reins_core::services::Workers;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
-    AgentId, CommandSpec, Harness, Invocation, Module, Result, Seat, StartReason, ToolCall, ToolOutput, ToolSpec,
-    Verdict, Worker,
+    AgentId, CommandSpec, Error, Harness, Invocation, Module, Result, Seat, StartReason, ToolCall, ToolOutput,
+    ToolSpec, Verdict, Worker,
 };
 
 pub use isolation::{Change, Fate, Isolation};
@@ -74,6 +75,14 @@ impl Swarms {
 impl Module for Swarms {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<settings::Settings>()]
+    }
+
+    async fn diagnose(&self, harness: &Harness) -> Vec<Error> {
+        settings::Settings::faults(harness).await
     }
 
     fn migrations(&self) -> &'static [&'static str] {

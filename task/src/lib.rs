@@ -19,8 +19,9 @@ use std::sync::{Arc, Mutex, MutexGuard, PoisonError};
 
 use async_trait::async_trait;
 use jiff::Timestamp;
-use reins_core::glance::TaskGlance;
+use reins_core::config::TableSpec;
 use reins_core::control::Direction;
+use reins_core::glance::TaskGlance;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     CommandSpec, Harness, Invocation, Module, Result, Seat, SessionEvent, StartReason, ToolCall, ToolOutput, ToolSpec,
@@ -57,6 +58,10 @@ impl Tasks {
 impl Module for Tasks {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<settings::Settings>()]
     }
 
     fn migrations(&self) -> &'static [&'static str] {

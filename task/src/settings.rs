@@ -5,14 +5,18 @@ use std::sync::Arc;
 
 use reins_core::Harness;
 use reins_core::config::Table;
+use schemars::JsonSchema;
 use serde::Deserialize;
 
-#[derive(Debug, Deserialize)]
+/// Background tasks.
+#[derive(Debug, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct Settings {
+    /// How many run at once. Default: 50.
     pub(crate) max_running: NonZeroUsize,
+    /// The output at which a command is stopped, in MiB. Default: 100.
     max_output_mb: NonZeroU32,
-    /// For a foreground `bash` call in a run that nobody typed. 0 lifts it.
+    /// The limit for a foreground `bash` call in a run that nobody typed; 0 lifts it. Default: 3600.
     pub(crate) bash_timeout_s: u16,
 }
 

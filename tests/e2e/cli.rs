@@ -94,7 +94,8 @@ async fn a_bridge_of_another_version_says_so_even_if_it_speaks_differently() {
     let world = echo().await;
     world.run(&["install"]).await.exits(0);
     let version = env!("CARGO_PKG_VERSION");
-    for (file, new, old) in [("reins.json", &*format!("\"{version}+"), "\"0.0.1+"), ("bundle.cjs", "pi_version", "pi")] {
+    for (file, new, old) in [("reins.json", &*format!("\"{version}+"), "\"0.0.1+"), ("bundle.cjs", "pi_version", "pi")]
+    {
         let path = world.agent_dir.join("extensions/reins").join(file);
         assert_has(&world.read(&path), &[new]);
         world.write(&path, world.read(&path).replace(new, old));

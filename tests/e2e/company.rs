@@ -75,7 +75,8 @@ async fn pi_subagents_and_reins_each_run_their_agents_in_one_session() {
 async fn the_tools_of_an_mcp_server_pass_the_gate_for_the_main_agent_and_for_a_subagent() {
     let world = World::new(obedient).await;
     world.write("shop.cjs", MCP_SERVER);
-    let servers = json!({ "mcpServers": { "shop": { "command": "node", "args": ["shop.cjs"], "exposure": "direct" } } });
+    let servers =
+        json!({ "mcpServers": { "shop": { "command": "node", "args": ["shop.cjs"], "exposure": "direct" } } });
     world.write(world.agent_dir.join("mcp.json"), servers.to_string());
     world.write(world.agent_dir.join("agents/clerk.md"), "---\ndescription: Shops\ntools: [mcp__shop__*]\n---\nShop.");
     world.config("[permission]\nmode = \"yolo\"\ndeny = [\"mcp__shop__order\"]");

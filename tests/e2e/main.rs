@@ -2,11 +2,15 @@
 
 mod away;
 mod cli;
+mod company;
 mod cron;
+mod doctor;
+mod examples;
 mod finder;
 mod goal;
 mod hooks;
 mod isolation;
+mod manual;
 mod pacemaker;
 mod permission;
 mod plan;

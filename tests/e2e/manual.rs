@@ -8,6 +8,8 @@ use std::process::Command;
 use std::sync::LazyLock;
 
 use pi_reins::Modules;
+use pi_reins::core::config::Config;
+use pi_reins::core::{Trust, tables_of};
 use pulldown_cmark::{CodeBlockKind, Event, Options, Parser, Tag, TagEnd};
 
 use crate::support::*;
@@ -34,9 +36,13 @@ impl Page {
         let (mut words, mut language) = (String::new(), String::new());
         for event in Parser::new_ext(&text, Options::ENABLE_TABLES) {
             match event {
-                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => page.links.push(dest_url.into_string()),
+                Event::Start(Tag::Link { dest_url, .. } | Tag::Image { dest_url, .. }) => {
+                    page.links.push(dest_url.into_string())
+                }
                 Event::Start(Tag::Heading { .. }) => words.clear(),
-                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))) => (words, language) = (String::new(), name.into_string()),
+                Event::Start(Tag::CodeBlock(CodeBlockKind::Fenced(name))) => {
+                    (words, language) = (String::new(), name.into_string())
+                }
                 Event::Text(text) => words += &text,
                 Event::Code(code) => {
                     words += &code;
@@ -56,7 +62,8 @@ impl Page {
 
     /// What a reader might type.
     fn snippets(&self) -> impl Iterator<Item = &str> {
-        let lines = ["sh", "text", "console"].into_iter().flat_map(|language| self.blocks(language)).flat_map(str::lines);
+        let lines =
+            ["sh", "text", "console"].into_iter().flat_map(|language| self.blocks(language)).flat_map(str::lines);
         lines.chain(self.spans.iter().map(String::as_str))
     }
 }
@@ -82,18 +89,54 @@ static HELP: LazyLock<BTreeMap<String, String>> = LazyLock::new(|| {
         let mut reins = Command::new(env!("CARGO_BIN_EXE_reins"));
         let help = reins.env_clear().arg("help").args(command.split(' ').skip(1)).output().unwrap().stdout;
         let help = String::from_utf8(help).unwrap();
-        let listed = help.lines().skip_while(|line| *line != "Commands:").skip(1).map_while(|line| line.split_whitespace().next());
+        let listed = help
+            .lines()
+            .skip_while(|line| *line != "Commands:")
+            .skip(1)
+            .map_while(|line| line.split_whitespace().next());
         unread.extend(listed.filter(|name| *name != "help").map(|name| format!("{command} {name}")));
         all.insert(command, help);
     }
     all
 });
 
+static SCHEMA: LazyLock<Value> = LazyLock::new(|| {
+    serde_json::from_slice(&Command::new(env!("CARGO_BIN_EXE_reins")).arg("schema").output().unwrap().stdout).unwrap()
+});
+
+/// Each key at or below `key`, with its description.
+fn settings(key: &str, schema: &Value) -> Vec<(String, String)> {
+    match (schema["properties"].as_object(), &schema["items"], &schema["additionalProperties"]) {
+        (Some(keys), ..) => keys.iter().flat_map(|(name, inner)| settings(&format!("{key}.{name}"), inner)).collect(),
+        (_, each, _) if each["properties"].is_object() => settings(&format!("{key}[]"), each),
+        (_, _, each) if each.is_object() => settings(&format!("{key}.<name>"), each),
+        _ => vec![(
+            key[1..].into(),
+            schema["description"].as_str().unwrap_or_else(|| panic!("{key} is not explained")).into(),
+        )],
+    }
+}
+
+#[test]
+fn the_settings_in_the_manual_fit_the_schema_and_the_program_and_a_misspelt_one_fits_neither() {
+    let (validator, tables) = (jsonschema::validator_for(&SCHEMA).unwrap(), tables_of(&Modules::default().all()));
+    let faults = |text: &str| {
+        let folder = tempfile::tempdir().unwrap();
+        fs::write(folder.path().join("reins.toml"), text).unwrap();
+        let by_program = Config::new(folder.path(), folder.path(), Trust::Undecided).faults(&tables);
+        let settings: Value = toml::from_str(text).unwrap();
+        let by_schema = validator.iter_errors(&settings).map(|fault| fault.to_string());
+        by_program.into_iter().map(|fault| fault.cause).chain(by_schema).collect::<Vec<_>>()
+    };
+    assert_eq!(faults("swarm.max_concurency = 1").len(), 2);
+    assert_no_page(|page| page.blocks("toml").flat_map(faults).collect());
+}
+
 fn reference() -> Result<String, std::fmt::Error> {
     let modules = Modules::default().all();
     let cell = |text: &str| text.replace('|', "\\|").replace('<', "\\<").replace('\n', " ");
-    let mut text = "# Reference\n\nEvery slash command, tool, command and flag. This page is generated from the code by\n\
-        `REINS_UPDATE=1 cargo test --test e2e manual`. Settings are in [Configuration](configuration.md).\n"
+    let mut text = "# Reference\n\nEvery slash command, tool, setting, command and flag. This page is generated from the code by\n\
+        `REINS_UPDATE=1 cargo test --test e2e manual`.\n"
         .to_owned();
     text += "\n## Slash commands\n\n| Command | Does |\n|---|---|\n";
     for command in modules.iter().flat_map(|module| module.commands()) {
@@ -106,6 +149,10 @@ fn reference() -> Result<String, std::fmt::Error> {
         let parameters = names.map(|name| format!("`{name}`")).collect::<Vec<_>>().join(" ");
         let mark = if tool.deferred { " †" } else { "" };
         writeln!(text, "| `{}`{mark} | {parameters} | {} |", tool.name, cell(&tool.description))?;
+    }
+    text += "\n## Settings\n\nThe keys of [`reins.toml`](configuration.md).\n\n| Key | Meaning |\n|---|---|\n";
+    for (key, meaning) in settings("", &SCHEMA) {
+        writeln!(text, "| `{key}` | {} |", meaning.replace('\n', " "))?;
     }
     text += "\n## Commands\n";
     for (command, help) in &*HELP {
@@ -128,7 +175,8 @@ fn the_reference_is_what_the_code_says() {
 /// Fails with all that `check` finds, by page.
 #[track_caller]
 fn assert_no_page(check: impl Fn(&Page) -> Vec<String>) {
-    let found = |page: &Page| check(page).iter().map(|fault| format!("{}: {fault}\n", page.path.display())).collect::<String>();
+    let found =
+        |page: &Page| check(page).iter().map(|fault| format!("{}: {fault}\n", page.path.display())).collect::<String>();
     let faults: String = PAGES.iter().map(found).collect();
     assert!(faults.is_empty(), "\n{faults}");
 }
@@ -157,7 +205,8 @@ fn the_readme_leads_to_every_page() {
 /// The first word of a `reins` command line that the program does not know.
 fn unknown_word(line: &str) -> Option<String> {
     let unquoted: String = line.split(['\'', '"']).step_by(2).collect();
-    let typed = unquoted.trim_start_matches("$ ").split(['|', '&']).find_map(|part| part.trim().strip_prefix("reins "))?;
+    let typed =
+        unquoted.trim_start_matches("$ ").split(['|', '&']).find_map(|part| part.trim().strip_prefix("reins "))?;
     let mut words = typed.split('#').next()?.split([' ', '[', ']', '=']).filter(|word| !word.is_empty()).peekable();
     let mut command = "reins".to_owned();
     while let Some(word) = words.next_if(|word| HELP.contains_key(&format!("{command} {word}"))) {
@@ -201,7 +250,9 @@ fn rust_in_the_manual_is_taken_from_an_example_that_runs() {
     let squeeze = |code: &str| code.split_whitespace().collect::<String>();
     let examples = fs::read_dir(Path::new(ROOT).join("examples")).unwrap();
     let examples = squeeze(&examples.map(|file| fs::read_to_string(file.unwrap().path()).unwrap()).collect::<String>());
-    assert_no_page(|page| page.blocks("rust").filter(|code| !examples.contains(&squeeze(code))).map(Into::into).collect());
+    assert_no_page(|page| {
+        page.blocks("rust").filter(|code| !examples.contains(&squeeze(code))).map(Into::into).collect()
+    });
 }
 
 /// Works on a goal by claiming that it is met, and otherwise just answers.
@@ -235,7 +286,8 @@ async fn run_shell_examples(name: &str) {
     let (world, path) = readers_project().await;
     let lines = page(name).blocks("sh").flat_map(str::lines);
     let uses_reins = |line: &&str| HELP.keys().any(|command| command != "reins" && line.contains(command));
-    let lines: Vec<_> = lines.filter(uses_reins).filter(|line| !NOT_RUN.iter().any(|word| line.contains(word))).collect();
+    let lines: Vec<_> =
+        lines.filter(uses_reins).filter(|line| !NOT_RUN.iter().any(|word| line.contains(word))).collect();
     assert!(!lines.is_empty(), "{name} has no example");
     for line in lines {
         let mut shell = world.enter(Command::new("sh"));
@@ -256,7 +308,8 @@ async fn the_shell_examples_run() {
 async fn the_slash_examples_are_accepted() {
     let (world, path) = readers_project().await;
     let blocks = ["overnight", "goals", "loop", "cron"].map(|name| page(&format!("docs/{name}.md")).blocks("text"));
-    let lines: Vec<_> = blocks.into_iter().flatten().flat_map(str::lines).filter(|line| line.starts_with('/')).collect();
+    let lines: Vec<_> =
+        blocks.into_iter().flatten().flat_map(str::lines).filter(|line| line.starts_with('/')).collect();
     assert!(lines.len() >= 4, "{lines:?}");
     for line in lines {
         let mut command = world.rpc_command();

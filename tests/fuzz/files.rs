@@ -119,7 +119,8 @@ async fn a_schema_is_applied_or_refused() {
         crate::tools::mutate(&mut fuzzer, &mut schema);
         fuzzer.begin(&schema.to_string());
         let work = Work::Single { prompt: "p".into(), fork: false };
-        if let Ok(swarm) = (Launch { work, schema: Some(schema), ..Launch::default() }).prepare(&session.harness).await {
+        if let Ok(swarm) = (Launch { work, schema: Some(schema), ..Launch::default() }).prepare(&session.harness).await
+        {
             let swarms = pi_reins::swarm::Swarms::default();
             let ended = swarms.run(&session.harness, swarm, Supervision::default()).await.unwrap();
             assert!(["done", "failed"].contains(&ended.members[0].state.name()));

@@ -64,7 +64,9 @@ impl Session {
     }
 
     pub async fn judge(&self, tool: &str, input: Value) -> Verdict {
-        Seat::new(&self.harness, Agent::main()).check_call(&ToolCall { id: "call".into(), tool: tool.into(), input }).await
+        Seat::new(&self.harness, Agent::main())
+            .check_call(&ToolCall { id: "call".into(), tool: tool.into(), input })
+            .await
     }
 
     /// Lets whatever was accepted take effect.

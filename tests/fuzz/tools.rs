@@ -13,7 +13,10 @@ fn calls() -> Vec<(&'static str, Value)> {
         "model_map": { "0": "fake/model:high" }, "check": "test -e '{{item}}'", "model_tier": "cheap",
     });
     vec![
-        ("create_goal", json!({ "objective": "o", "completion_criterion": "c", "budgetLimits": limits, "replace": true })),
+        (
+            "create_goal",
+            json!({ "objective": "o", "completion_criterion": "c", "budgetLimits": limits, "replace": true }),
+        ),
         ("update_goal", json!({ "status": "blocked", "reason": "r 1", "verified": true })),
         ("set_goal_budget", json!({ "budget": 2.5, "unit": "hours" })),
         ("goal_wait", json!({ "reason": "r", "resume_after_ms": 20000, "until": "test -e done" })),

@@ -12,9 +12,7 @@ const LAST_CALL: u64 = 77_777;
 
 fn reports() -> Vec<Value> {
     let usage = json!({ "input": 9, "output": 2, "cache_read": 0, "cache_write": 0, "cost": 0.5, "estimated": false });
-    let fault = |message: &str| {
-        json!({ "message": message, "status": 429, "retry_after": "2", "retry_after_ms": null, "retryable": true })
-    };
+    let fault = |message: &str| json!({ "message": message, "status": 429, "retry_after": "2", "retry_after_ms": null, "retryable": true });
     let mut worded = fault("429 try again in 1h2m3.5s, or regain access on 2031-01-01 at 00:00 UTC");
     worded["retry_after"].take();
     let model = json!({ "provider": "p", "id": "m" });

@@ -25,6 +25,18 @@ impl Module for Undo {
         NAME
     }
 
+    async fn diagnose(&self, harness: &Harness) -> Vec<Error> {
+        let fault = match Repo::around(harness.cwd()).await {
+            Ok(Some(repo)) => repo.with(Repo::require_merging).await.err(),
+            Ok(None) => Some(
+                Error::refused("this folder is not in a git repository, so nothing that an agent does can be undone")
+                    .help("run git init"),
+            ),
+            Err(error) => Some(error),
+        };
+        fault.into_iter().collect()
+    }
+
     fn commands(&self) -> Vec<CommandSpec> {
         let completions = ["list", "diff last", "restore last", "save"];
         vec![CommandSpec::new(NAME, "Put files back as they were at a snapshot", &completions)]

@@ -6,7 +6,7 @@ use reins_core::control::Standing;
 use reins_core::text::one_line;
 use reins_core::{AgentId, Error, Result, SessionId};
 use rusqlite::ToSql;
-use rusqlite::types::{FromSql, FromSqlError, FromSqlResult, ToSqlOutput, ValueRef};
+use rusqlite::types::{Assign, FromSql, FromSqlError, FromSqlResult, ValueRef};
 use serde::{Deserialize, Serialize};
 use serde_json::Value;
 
@@ -72,8 +72,8 @@ pub enum Stage {
 }
 
 impl ToSql for Stage {
-    fn to_sql(&self) -> rusqlite::Result<ToSqlOutput<'_>> {
-        Ok(serde_json::json!(self).as_str().unwrap_or_default().to_owned().into())
+    fn to_sql(&self, slot: Assign<'_>) -> rusqlite::Result<()> {
+        serde_json::json!(self).as_str().unwrap_or_default().to_owned().to_sql(slot)
     }
 }
 

@@ -10,6 +10,7 @@ use std::num::NonZeroU32;
 use std::sync::atomic::{AtomicU64, Ordering};
 use std::sync::{Arc, Mutex, PoisonError};
 
+use schemars::JsonSchema;
 use serde::Deserialize;
 use tokio::sync::oneshot;
 use tokio::task::AbortHandle;
@@ -20,15 +21,18 @@ use crate::clock::{Clock, Uptime};
 use crate::config::Table;
 use crate::{Failure, FailureKind};
 
-/// `[limits.<provider>]`: ceilings that the user sets.
-#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize)]
+/// Ceilings for one provider. Without them, its limits are learnt from its refusals.
+#[derive(Clone, Copy, Debug, Default, PartialEq, Eq, Deserialize, JsonSchema)]
 #[serde(deny_unknown_fields)]
 pub(crate) struct Ceilings {
+    /// The most requests in a minute.
     requests_per_minute: Option<NonZeroU32>,
+    /// The most requests at once.
     concurrent: Option<NonZeroU32>,
 }
 
-#[derive(Default, Deserialize)]
+/// A table for each provider, such as `[limits.anthropic]`.
+#[derive(Default, Deserialize, JsonSchema)]
 pub(crate) struct Limits(HashMap<String, Ceilings>);
 
 impl Table for Limits {

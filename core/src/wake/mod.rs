@@ -106,7 +106,8 @@ impl Wakes<'_> {
     pub fn request(&self, module: &str, wake: Wake) -> Result<()> {
         self.harness.require_ownership()?;
         let (store, session) = (self.harness.store().clone(), self.harness.session().clone());
-        let pending = Pending { module: module.into(), wake, held: false, id: store.new_id()?, may_have_arrived: false };
+        let pending =
+            Pending { module: module.into(), wake, held: false, id: store.new_id()?, may_have_arrived: false };
         let Pending { module, wake, id, .. } = pending.clone();
         self.harness.store().insist(move || {
             let (sql, row) = (

@@ -1,18 +1,20 @@
 //! A session's side of the daemon: `/detach`, the offer on quitting, and taking the session back.
 
 use async_trait::async_trait;
-use reins_core::config::Table;
+use reins_core::config::{Table, TableSpec};
 use reins_core::text::one_line;
 use reins_core::{CommandSpec, Error, Exit, Harness, Level, Module, Result, StartReason, Trust};
+use schemars::JsonSchema;
 use serde::Deserialize;
 
 use super::{Client, Handovers, NAME, Request, handover, launch_of};
 use crate::Launch;
 
-/// `[away]` in `reins.toml`.
-#[derive(Default, Deserialize)]
+/// Work with Pi closed.
+#[derive(Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 struct Settings {
+    /// Whether unfinished work goes to the daemon when the terminal goes. Default: false.
     detach_on_hangup: bool,
 }
 
@@ -104,12 +106,12 @@ impl Module for Detach {
         NAME
     }
 
-    fn migrations(&self) -> &'static [&'static str] {
-        handover::MIGRATIONS
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<Settings>()]
     }
 
-    fn more_tables(&self) -> &'static [&'static str] {
-        &[Settings::NAME]
+    fn migrations(&self) -> &'static [&'static str] {
+        handover::MIGRATIONS
     }
 
     fn commands(&self) -> Vec<CommandSpec> {

@@ -5,8 +5,8 @@
 mod client;
 mod detach;
 mod handover;
-mod server;
 mod platform;
+mod server;
 
 use std::path::{Path, PathBuf};
 
@@ -15,8 +15,8 @@ use reins_core::{Error, Harness, Result};
 pub use self::client::{Client, Reply, Request, Status, Trouble};
 pub use self::detach::Detach;
 pub use self::handover::Handovers;
-pub use self::server::{Errand, Opener, serve};
 pub use self::platform::Service;
+pub use self::server::{Errand, Opener, serve};
 use crate::Launch;
 
 const NAME: &str = "daemon";

@@ -7,6 +7,7 @@ mod picker;
 mod tools;
 
 use async_trait::async_trait;
+use reins_core::config::TableSpec;
 use reins_core::wake::{Delivery, Wake};
 use reins_core::{
     CommandSpec, Error, Harness, Invocation, Message, Module, Result, SessionEvent, ToolOutput, ToolSpec,
@@ -48,6 +49,10 @@ fn declare_tools(harness: &Harness) -> Result<()> {
 impl Module for Finder {
     fn name(&self) -> &'static str {
         NAME
+    }
+
+    fn tables(&self) -> Vec<TableSpec> {
+        vec![TableSpec::of::<crate::discover::Settings>()]
     }
 
     fn tools(&self) -> Vec<ToolSpec> {

@@ -68,6 +68,7 @@ impl Handler for Gate {
                 json!(verdict.ok_or_else(|| Error::refused("interrupted"))?)
             }
             Report::ReviewResult(call, text) => json!(Seat::review_result(&*self.seat()?, &call, text)),
+            Report::RunTool(call) => json!(Seat::run_tool(&*self.seat()?, &call).await?),
             Report::Request { ticket, model, purpose } => {
                 json!(self.requests.admit(ticket, Door::request(self.seat()?, model, purpose), cancelled).await?)
             }

@@ -90,7 +90,8 @@ impl Host for RemoteHost {
             let so_far = tokio::fs::read(&spec.transcript).await.map_err(Error::file("read", &spec.transcript))?;
             Parcel::send(self.link(), &so_far, Order::Piece).await?;
         }
-        let history = self.link().call(Order::Open { agent: seat.agent().id.clone(), spec: spec.into() }).await?;
+        let history =
+            self.link().call(Order::Open { agent: seat.agent().id.clone(), spec: seat.equip(spec).into() }).await?;
         Ok((Arc::new(RemoteWorker(self.line.link.clone())), history))
     }
 

@@ -78,5 +78,9 @@ fn branch_ref(posting: &Posting) -> String {
 
 /// Sensitive files travel neither way.
 fn harmless_changes(repo: &Repo, from: &str, to: &str) -> Result<Vec<Change>> {
-    Ok(repo.changes(from, to)?.into_iter().filter(|change| !reins_shell::is_sensitive(&change.path.to_string_lossy())).collect())
+    Ok(repo
+        .changes(from, to)?
+        .into_iter()
+        .filter(|change| !reins_shell::is_sensitive(&change.path.to_string_lossy()))
+        .collect())
 }

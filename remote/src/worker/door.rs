@@ -38,6 +38,10 @@ impl Door for FarDoor {
         self.link.call(Report::ReviewResult(call.clone(), text)).await
     }
 
+    async fn run_tool(&self, call: &ToolCall) -> Result<String> {
+        self.link.call(Report::RunTool(call.clone())).await
+    }
+
     fn call_ended(&self, call_id: &str, succeeded: bool, output: &str) {
         self.link.note(Report::CallEnded { call_id: call_id.into(), succeeded, output: output.into() });
     }

@@ -40,7 +40,8 @@ async fn each_event_of_a_night_is_in_the_brief_once_and_the_mornings_answers_rea
     world.write("theme.css", "plain\n");
     world.write("old-assets/logo", "");
     crate::isolation::commit(&world);
-    let mut pi = world.embed(reins_pi::Options { modules: pi_reins::Modules::default().all(), ..Default::default() }).await;
+    let mut pi =
+        world.embed(reins_pi::Options { modules: pi_reins::Modules::default().all(), ..Default::default() }).await;
     let clock = pi.harness().clock().clone();
 
     pi.say("/goal --check 'test -f shop.txt' Open the shop").await;
@@ -99,7 +100,8 @@ async fn with_pi_closed_and_the_model_server_down_answers_are_kept_and_act_once_
     assert_has(&reins(&world, "inbox").await, &["Which database?", "resume 2 --cost|--tokens|--turns"]);
     let mut pi = world.reopen(session).await;
     pi.prompt("Are you there?").await;
-    for (command, part) in [("/status", "The last run failed"), ("/inbox list", "Assumed"), ("/brief", "Needs you (2)")] {
+    for (command, part) in [("/status", "The last run failed"), ("/inbox list", "Assumed"), ("/brief", "Needs you (2)")]
+    {
         pi.say(command).await;
         pi.notice(part).await;
     }

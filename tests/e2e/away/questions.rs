@@ -11,7 +11,9 @@ async fn a_worker_is_shown_what_the_user_said_and_gets_an_answer_while_it_works(
     let world = World::new(move |request| match (is_worker(request), request.tool_results().len()) {
         (true, 0) => ask_later("The Stripe key is missing. Where is it?", "skip payments"),
         (true, 1) => Reply::call("ls", json!({})).once(&held),
-        (false, 0) => Reply::call("agent", json!({ "description": "pay", "prompt": "Look.", "subagent_type": "explore" })),
+        (false, 0) => {
+            Reply::call("agent", json!({ "description": "pay", "prompt": "Look.", "subagent_type": "explore" }))
+        }
         _ => Reply::text("Done."),
     })
     .await;

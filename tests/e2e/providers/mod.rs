@@ -92,7 +92,9 @@ async fn workers_meet_each_shape(api: Api) {
                 assert!(is_about(left, shape.delay), "{said}");
             }
             // A conversation of one message cannot be compacted.
-            Some(FailureKind::Lasting) | None => assert_eq!((member.state.name(), asked.len()), ("failed", 1), "{said}"),
+            Some(FailureKind::Lasting) | None => {
+                assert_eq!((member.state.name(), asked.len()), ("failed", 1), "{said}")
+            }
         }
     }
     pi.exit().await;

@@ -1,5 +1,7 @@
 //! `reins.toml`: the user's and, over it, a trusted project's. Each module owns a table, and an edit applies at once.
 
+mod spec;
+
 use std::any::{Any, TypeId};
 use std::collections::HashMap;
 use std::path::{Path, PathBuf};
@@ -7,6 +9,7 @@ use std::sync::{Arc, Mutex, PoisonError};
 
 use serde::de::DeserializeOwned;
 
+pub use self::spec::{Amount, TableSpec, schema};
 use crate::files::{Source, Stamp, write_atomically};
 use crate::{Error, Result, Trust};
 
@@ -75,14 +78,16 @@ impl Config {
         write_atomically(&self.path, document.to_string().as_bytes())
     }
 
-    /// Fails on the first top-level name that is not `known`, so that a misspelt table is not silently ignored.
-    pub(crate) fn check_names(&self, known: &[&str]) -> Result<()> {
-        self.files().try_for_each(|path| {
-            let source = Source::read(path)?;
-            source.document()?.keys().find(|name| !known.contains(&name.get_ref().as_ref())).map_or(Ok(()), |name| {
-                let fault = source.fault(name.span().start, &format!("`{}` is not a table of reins", name.get_ref()));
-                Err(fault.help(format!("it is ignored; the tables are {}", known.join(", "))))
-            })
+    /// Each top-level name that is not one of `tables`, so that a misspelt table is not silently ignored.
+    pub(crate) fn stray_names(&self, tables: &[TableSpec]) -> Vec<Error> {
+        each_fault(self.files(), |source| spec::stray_names(source, tables))
+    }
+
+    /// Everything that is wrong in the user's file and the project's, trusted or not.
+    pub fn faults(&self, tables: &[TableSpec]) -> Vec<Error> {
+        each_fault([&*self.path, &self.project_path].into_iter(), |source| {
+            let in_tables = tables.iter().flat_map(|table| table.faults(source));
+            Ok(spec::stray_names(source, tables)?.into_iter().chain(in_tables).collect())
         })
     }
 
@@ -106,6 +111,12 @@ impl Config {
             Error::config(format!("[{}] in the user's and the project's reins.toml clash: {error}", T::NAME))
         })
     }
+}
+
+fn each_fault<'a>(files: impl Iterator<Item = &'a Path>, find: impl Fn(&Source) -> Result<Vec<Error>>) -> Vec<Error> {
+    files
+        .flat_map(|path| Source::read(path).and_then(|source| find(&source)).unwrap_or_else(|fault| vec![fault]))
+        .collect()
 }
 
 fn overlay(under: &mut toml::Table, over: toml::Table) {
@@ -133,7 +144,7 @@ pub fn number_from_env(name: &str) -> Result<Option<u64>> {
 mod tests {
     use super::*;
 
-    #[derive(Debug, Default, PartialEq, serde::Deserialize)]
+    #[derive(Debug, Default, PartialEq, serde::Deserialize, schemars::JsonSchema)]
     #[serde(default, deny_unknown_fields)]
     struct Sample {
         size: u32,
@@ -189,8 +200,12 @@ mod tests {
     }
 
     #[test]
-    fn a_misspelt_table_is_reported() {
-        let error = saved("[sample]\n[Sample]").1.check_names(&["sample"]).unwrap_err();
-        assert!(error.cause.ends_with("reins.toml:2: `Sample` is not a table of reins"), "{error}");
+    fn every_misspelt_table_and_bad_key_is_reported_on_its_line() {
+        let (_folder, config) = saved("[Sample]\n[sample]\nsise = 1\nsize = 'big'\n[other]");
+        let faults = config.faults(&[TableSpec::of::<Sample>()]);
+        let mut lines: Vec<_> =
+            faults.iter().map(|fault| &fault.cause.split_once("reins.toml:").unwrap().1[..16]).collect();
+        lines.sort_unstable();
+        assert_eq!(lines, ["1: `Sample` is n", "3: unknown field", "4: invalid type:", "5: `other` is no"]);
     }
 }

@@ -56,8 +56,7 @@ enum Command {
     /// Print Tab completions for a shell
     Completions(cli::completions::Arguments),
     /// Watch reins fix a scratch repository, on real Pi with a scripted model; needs no account
-    #[command(after_help = "Example:\n  reins demo")]
-    Demo,
+    Demo(cli::demo::Arguments),
     /// Make plain `pi` load reins
     #[command(after_help = "Example:\n  reins install && pi")]
     Install,
@@ -116,7 +115,7 @@ fn run() -> Result<ExitCode> {
             cli::print(&format!("{schema:#}")).map(|()| ExitCode::SUCCESS)
         }
         Command::Completions(arguments) => cli::completions::run(arguments, &Cli::command()),
-        Command::Demo => cli::block_on(cli::demo::run()),
+        Command::Demo(arguments) => cli::block_on(cli::demo::run(arguments)),
         Command::Install => cli::pi::install(),
         Command::Uninstall => cli::pi::uninstall(),
         Command::Engine { .. } => cli::block_on(cli::engine::run()),

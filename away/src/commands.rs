@@ -23,6 +23,12 @@ pub(crate) fn specs() -> Vec<CommandSpec> {
     ]
 }
 
+pub(crate) fn item_completions(harness: &Harness) -> Result<Vec<String>> {
+    let items = Records::of(harness).open_items(Some(harness.session()))?;
+    let words = INBOX_WORDS.iter().filter(|word| !["list", "all"].contains(word));
+    Ok(words.flat_map(|word| items.iter().map(move |item| format!("{word} {}", item.number))).collect())
+}
+
 pub(crate) async fn run(away: &Away, harness: &Harness, name: &str, arguments: &str) -> Result<()> {
     let said = match name {
         "status" => status(away, harness, arguments).await?,

@@ -66,6 +66,10 @@ impl Module for Away {
         commands::specs()
     }
 
+    fn completions(&self, harness: &Harness, command: &str) -> Result<Vec<String>> {
+        if command == NAME { commands::item_completions(harness) } else { Ok(Vec::new()) }
+    }
+
     async fn recover(&self, harness: &Harness, reason: StartReason) -> Result<()> {
         self.start_watching(harness)?;
         control::restore_hold(harness, reason)?;

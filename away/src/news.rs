@@ -103,7 +103,7 @@ impl Away {
         let what = if kinds[0] == INBOX_OPENED { "something needs you".into() } else { kinds[0].replace('.', " ") };
         let folder = harness.cwd().file_name().unwrap_or_default().to_string_lossy();
         let (title, body) = (format!("reins in {folder}: {what}"), lines.join("\n"));
-        // ALERT
+        harness.frontend().alert(&title, &body);
         harness.bus().publish(&Fact::Notified { kinds, title, body })
     }
 }

@@ -138,6 +138,11 @@ impl Module for Cron {
         tools::run(harness, &invocation).await.map(Into::into)
     }
 
+    fn completions(&self, harness: &Harness, _command: &str) -> Result<Vec<String>> {
+        let for_job = |job: &Job| ["pause", "resume", "delete", "history"].map(|word| format!("{word} {}", job.id));
+        Ok(jobs(harness)?.iter().flat_map(for_job).collect())
+    }
+
     async fn run_command(&self, harness: &Harness, _name: &str, arguments: &str) -> Result<()> {
         command::run(harness, arguments).await.map(|said| harness.frontend().notify(Level::Info, &said))
     }

@@ -81,6 +81,8 @@ fn usual_places(agent: Agent, agent_dir: &Path, resolve: impl Fn(&str) -> PathBu
     })
 }
 
+const LOOPS: &str = "it is a link that loops";
+
 pub(crate) struct File {
     pub(crate) path: PathBuf,
     pub(crate) size: u64,
@@ -100,8 +102,9 @@ pub(crate) fn files(places: &[PathBuf], skipped: &mut Vec<Skipped>) -> Vec<File>
                 continue;
             }
             match entry.and_then(|entry| Ok((entry.metadata()?, entry.into_path()))) {
-                Ok((facts, _)) if !seen.insert((facts.dev(), facts.ino())) => {
+                Ok((facts, path)) if !seen.insert((facts.dev(), facts.ino())) => {
                     if facts.is_dir() {
+                        skipped.extend(leads_up(&path).then(|| Skipped::new(&path, LOOPS)));
                         walk.skip_current_dir();
                     }
                 }
@@ -110,11 +113,17 @@ pub(crate) fn files(places: &[PathBuf], skipped: &mut Vec<Skipped>) -> Vec<File>
                 // Opening a pipe would wait for ever.
                 Ok((_, path)) => skipped.push(Skipped::new(&path, "it is not a regular file")),
                 Err(error) => {
-                    let why = error.io_error().map_or("it is a link that loops".into(), ToString::to_string);
+                    let why = error.io_error().map_or(LOOPS.into(), ToString::to_string);
                     skipped.push(Skipped::new(error.path().unwrap_or(place), &why));
                 }
             }
         }
     }
     files
+}
+
+/// Whether `link` stands for a folder that holds it.
+fn leads_up(link: &Path) -> bool {
+    let holder = link.parent().and_then(|folder| folder.canonicalize().ok());
+    holder.zip(link.canonicalize().ok()).is_some_and(|(holder, target)| holder.starts_with(target))
 }

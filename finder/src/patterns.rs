@@ -10,8 +10,11 @@ use crate::hash;
 use crate::wording::Term;
 
 /// The least likeness, from 0 to 1, of two wordings and then of their groups.
-const LINK: f32 = 0.6;
-const JOIN: f32 = 0.55;
+const ALIKE: f32 = 0.45;
+/// No term counts as rarer than one that this many wordings have: a habit's own terms recur.
+const LEAST_SPREAD: f32 = 10.0;
+/// Wordings made of common terms are easily alike by chance, so they count as up to this much longer.
+const COMMONNESS: f32 = 1.3;
 /// How many of a wording's terms are paired.
 const PAIRED: usize = 6;
 /// Of the wordings that share a pair, each is compared with the commonest few and with those just before it.
@@ -35,7 +38,7 @@ pub(crate) fn group(wordings: &[(&[Term], usize)]) -> Vec<usize> {
     for (_, one, other) in links(&vectors, &rarest) {
         let (one, other) = (root(&mut parents, one as usize), root(&mut parents, other as usize));
         let (kept, gone) = (one.min(other), one.max(other));
-        if kept != gone && likeness(&vectors[kept], &vectors[gone]) >= *J {
+        if kept != gone && likeness(&vectors[kept], &vectors[gone]) >= ALIKE {
             let joining = std::mem::take(&mut vectors[gone]);
             counts[kept] += counts[gone];
             blend(&mut vectors[kept], joining, counts[gone] / counts[kept]);
@@ -48,12 +51,12 @@ pub(crate) fn group(wordings: &[(&[Term], usize)]) -> Vec<usize> {
 /// A term counts for more the fewer wordings have it. Those that no other has only add to the length.
 fn weigh(terms: &[Term], spread: &FxHashMap<Term, u32>, wordings: usize) -> (Vector, [Option<Term>; PAIRED]) {
     // A small history is no guide to which words are common, so it is padded.
-    let rarity = |spread: u32| ((wordings + 1000) as f32 / (spread as f32).max(*F)).ln().max(0.5);
+    let rarity = |spread: u32| ((wordings + 1000) as f32 / (spread as f32).max(LEAST_SPREAD)).ln().max(0.5);
     let mut weighed: Vec<_> =
         terms.iter().map(|term| (*term, spread[term], term.weight() * rarity(spread[term]))).collect();
     let whole: f32 = weighed.iter().map(|(_, _, weight)| weight).sum();
     let at_rarest = rarity(0) * terms.iter().map(|term| term.weight()).sum::<f32>();
-    let whole = whole * (at_rarest / whole).powf(*P).min(*C);
+    let whole = at_rarest.min(whole * COMMONNESS);
     weighed.retain(|&(_, spread, _)| spread > 1);
     let vector = weighed.iter().map(|&(term, _, weight)| (term, (weight / whole).sqrt())).collect();
     weighed.sort_unstable_by_key(|&(term, spread, _)| (term.is_light(), spread, term));
@@ -81,7 +84,7 @@ fn links(vectors: &[Vector], rarest: &[[Option<Term>; PAIRED]]) -> Vec<(f32, u32
                 let compare = |&other: &u64| {
                     (likeness(&vectors[wording as usize], &vectors[other as u32 as usize]), other as u32, wording)
                 };
-                let alike = leaders.iter().chain(neighbours).map(compare).filter(|link| link.0 >= *L);
+                let alike = leaders.iter().chain(neighbours).map(compare).filter(|link| link.0 >= ALIKE);
                 alike.max_by(|one, other| one.0.total_cmp(&other.0))
             })
         }));
@@ -124,12 +127,3 @@ fn root(parents: &mut [usize], mut wording: usize) -> usize {
     }
     wording
 }
-
-fn knob(n: &str, d: f32) -> f32 {
-    std::env::var(n).map_or(d, |v| v.parse().unwrap())
-} //TUNE
-static L: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("L", LINK)); //TUNE
-static J: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("J", JOIN)); //TUNE
-static F: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("F", 10.0)); //TUNE
-static P: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("P", 0.0)); //TUNE
-static C: std::sync::LazyLock<f32> = std::sync::LazyLock::new(|| knob("C", 1.3)); //TUNE

@@ -19,7 +19,7 @@ pub(crate) async fn run(pacemaker: &Pacemaker, harness: &Harness) -> Result<()> 
         title = format!("{}\n{}", display::title(it), display::standing(it, harness.clock().now()));
     }
     let labels: Vec<_> = entries.iter().map(|(label, _)| *label).collect();
-    let Some(chosen) = harness.dialog().await.select(&title, &labels).await? else { return Ok(()) };
+    let Some(chosen) = harness.dialog().await.pick(&title, &labels).await? else { return Ok(()) };
     match (entries.swap_remove(chosen).1, live) {
         (Some(command), _) => Box::pin(pacemaker.obey(harness, command)).await,
         (None, Some(it)) => edit(pacemaker, harness, &it).await,
@@ -37,7 +37,7 @@ async fn edit(pacemaker: &Pacemaker, harness: &Harness, it: &Loop) -> Result<()>
         &format!("Cap on wakes: {}", it.cap),
         &format!("Compaction threshold: {threshold}"),
     ];
-    let edit = match dialog.select("Edit the loop. Its count and expiry carry on", &fields).await? {
+    let edit = match dialog.pick("Edit the loop. Its count and expiry carry on", &fields).await? {
         Some(0) => {
             let read = |typed: &str| {
                 let prompt = checked_prompt(typed)?;

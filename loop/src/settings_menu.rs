@@ -49,7 +49,7 @@ pub(crate) async fn run(harness: &Harness) -> Result<()> {
             return Ok(());
         }
         let options: Vec<_> = lines.iter().map(String::as_str).chain(["Done"]).collect();
-        let chosen = dialog.select("Loop settings. The cap and the expiry apply to new loops", &options).await?;
+        let chosen = dialog.pick("Loop settings. The cap and the expiry apply to new loops", &options).await?;
         let Some(row) = chosen.filter(|row| *row < before.len()) else { return Ok(()) };
         let (label, key, setting) = &before[row];
         let Some(changed) = setting.ask(&dialog, label).await? else { continue };

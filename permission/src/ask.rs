@@ -26,7 +26,7 @@ pub(crate) async fn put_to_user(guard: &Guard, seat: &Seat, call: &ToolCall) -> 
     let judge = async || Ok::<_, Error>(guard.judge(seat, &guard.subject(seat, call).await?));
     let may_run_out = || !seat.agent().id.is_main() || harness.is_unattended();
     let answered = async {
-        let dialog = harness.dialog().await;
+        let dialog = harness.dialog().await.counting_down(may_run_out().then(|| guard.rulebook(harness).ask_timeout));
         let judgement = judge().await?;
         let Ruling::Ask(ask) = &judgement.ruling else { return Ok(Some(judgement)) };
         if may_run_out() && guard.state().away {
@@ -74,12 +74,14 @@ pub(crate) async fn put_to_user(guard: &Guard, seat: &Seat, call: &ToolCall) -> 
     Ok(judgement.overruled(Ruling::Deny(refusal)))
 }
 
-/// Resolves when the user has been silent for the whole timeout. Answering one ask gives those queued behind it longer.
+/// Resolves when the user has been silent for the whole timeout. Any key, or any answer, gives it longer.
 async fn run_out(guard: &Guard, harness: &Harness) -> std::time::Duration {
     let (clock, timeout) = (harness.clock(), guard.rulebook(harness).ask_timeout);
     let asked_at = clock.uptime();
     loop {
-        let deadline = asked_at.max(guard.state().last_heard).saturating_add(timeout);
+        let since_key = harness.frontend().terminal().and_then(|terminal| terminal.since_last_key());
+        let last_key = since_key.map_or(asked_at, |since| clock.uptime().saturating_sub(since));
+        let deadline = asked_at.max(last_key).max(guard.state().last_heard).saturating_add(timeout);
         if clock.uptime() >= deadline {
             guard.state().away = true;
             return timeout;

@@ -78,7 +78,7 @@ async fn pick(harness: &Harness, current: Mode) -> Result<Option<Mode>> {
     let chosen = harness
         .dialog()
         .await
-        .select(&format!("Permission mode (now {current})"), &options.each_ref().map(String::as_str))
+        .pick(&format!("Permission mode (now {current})"), &options.each_ref().map(String::as_str))
         .await?;
     Ok(chosen.map(|index| MODES[index]))
 }

@@ -51,6 +51,9 @@ const HARMLESS: &[&str] = &[
     "cron_list",
     "task_stop",
     "ask_later",
+    "finder_ask",
+    // It asks before each file that it writes.
+    "finder_save",
     "agent_steer",
     "CompleteGoal",
     "RequestPlanReview",

@@ -39,7 +39,8 @@ pub(crate) fn check_build(build: &str) -> Result<()> {
 ///
 /// `engine` is the `reins` program. A program that only ever connects through a socket may have none.
 pub fn unpack(agent_dir: &Path, engine: Option<&Path>) -> Result<PathBuf> {
-    let folder = agent_dir.join("reins/bridge").join(digest((own_build(), engine)));
+    // Pi lists an extension by the name of its folder.
+    let folder = agent_dir.join("reins/bridge").join(digest((own_build(), engine))).join("reins");
     if !folder.exists() {
         // Losing a race to another process is fine: it wrote the same files.
         write(agent_dir, &folder, engine).or_else(|error| if folder.exists() { Ok(()) } else { Err(error) })?;

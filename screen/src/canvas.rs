@@ -104,7 +104,7 @@ impl<'a> Focus<'a> {
         if let Some(countdown) = self.countdown.filter(|_| self.expires && self.seconds_left() == Some(0)) {
             let notice =
                 format!("Closed after {}s with no key pressed. Nothing was chosen.", countdown.length().as_secs());
-            self.harness.frontend().notify(Level::Info, &notice);
+            self.harness.frontend().notify(Level::Lasting, &notice);
             return Event::Closed;
         }
         let tick = self.countdown.and_then(|countdown| countdown.next_change(self.now()));

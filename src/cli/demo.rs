@@ -24,7 +24,8 @@ const RUNNER: &str = r#"for test in tests/*.sh; do
 done
 exit ${failed:-0}
 "#;
-const LATENCY: Duration = Duration::from_millis(200);
+const QUICK: Duration = Duration::from_millis(200);
+const WATCHABLE: Duration = Duration::from_millis(1500);
 const PROVIDER_LIMIT: usize = 4;
 
 /// A shell function with a bug in it, and the test that shows the bug.
@@ -57,7 +58,15 @@ const SCRIPTS: [Script; 6] = [
     Script { name: "length", broken: "echo $#", fixed: "echo ${#1}", arguments: "swarm", expected: "5" },
 ];
 
-pub async fn run() -> Result<ExitCode> {
+#[derive(clap::Args)]
+#[command(after_help = "Example:\n  reins demo --tui")]
+pub struct Arguments {
+    /// Watch it in Pi's terminal interface, at a slower pace; ctrl+d leaves
+    #[arg(long)]
+    tui: bool,
+}
+
+pub async fn run(Arguments { tui }: Arguments) -> Result<ExitCode> {
     let data_dir = data_dir()?;
     // The demo touches nothing of the user's, so it need not wait for them to upgrade their Pi.
     let pi = Pi::find(&data_dir).or_else(|error| {
@@ -69,8 +78,9 @@ pub async fn run() -> Result<ExitCode> {
     })?;
     let scratch = tempfile::tempdir().map_err(failed)?;
     let (repository, agent_dir) = (scratch.path().join("repository"), scratch.path().join("agent"));
-    let server =
-        Server::start(Limits { at_once: Some(PROVIDER_LIMIT), per_second: None }, model).await.map_err(failed)?;
+    let (limits, pace) =
+        (Limits { at_once: Some(PROVIDER_LIMIT), per_second: None }, if tui { WATCHABLE } else { QUICK });
+    let server = Server::start(limits, move |request| model(request, pace)).await.map_err(failed)?;
     server.configure_pi(&agent_dir).map_err(failed)?;
     create(&repository).await.map_err(failed)?;
     print(&format!(
@@ -79,10 +89,11 @@ pub async fn run() -> Result<ExitCode> {
     ))?;
     print(&format!("Before: {} of {} tests pass.\n\nYou: {GOAL}\n", passing(&repository).await, SCRIPTS.len()))?;
 
-    let arguments = ["--mode", "json", "--no-session", GOAL].map(Into::into);
+    let mode: &[_] = if tui { &[] } else { &["--mode", "json"] };
+    let arguments: Vec<_> = [mode, &["--no-session", GOAL]].concat().into_iter().map(Into::into).collect();
     let mut pi = Command::from(pi.with_bridge(&bridge::unpack(&agent_dir, Some(&own_program()?))?, &arguments));
     pi.current_dir(&repository).env("PI_CODING_AGENT_DIR", &agent_dir).env("PI_OFFLINE", "1").env("REINS_MODE", "auto");
-    let is_complete = watch(pi).await?;
+    let is_complete = if tui { pi.status().await.map_err(failed)?.success() } else { watch(pi).await? };
 
     let (passed, log) = (passing(&repository).await, server.log());
     let refused = log.iter().filter(|exchange| exchange.reply.is_none()).count();
@@ -147,10 +158,10 @@ async fn passing(repository: &Path) -> usize {
 }
 
 /// Plays the main agent and every worker.
-fn model(request: &Request) -> Reply {
+fn model(request: &Request, pace: Duration) -> Reply {
     let prompt = &request.prompts()[0];
     match SCRIPTS.iter().find(|script| prompt.contains(&script.path())) {
-        Some(script) => worker(request, script).after(LATENCY),
+        Some(script) => worker(request, script).after(pace),
         None => main_agent(request),
     }
 }

@@ -30,8 +30,10 @@ pub enum Reason {
     Truncated,
     EmptyAnswer,
     CheckFailed,
-    /// By `/cancel`, or in the task browser.
+    /// By `/cancel`.
     Cancelled,
+    /// By itself, in the task browser.
+    Dismissed,
     /// By Esc or Ctrl-C.
     Interrupted,
     /// Its background task was stopped.
@@ -67,12 +69,12 @@ impl State {
         match reason {
             Quota | Shutdown | ProcessRestart => Self::Parked(stop),
             ProviderError | HostError | Timeout | Truncated | EmptyAnswer | CheckFailed => Self::Failed(stop),
-            Cancelled | Interrupted | TaskStopped | Refused => Self::Aborted(stop),
+            Cancelled | Dismissed | Interrupted | TaskStopped | Refused => Self::Aborted(stop),
         }
     }
 
     pub(crate) fn dismissed() -> Self {
-        Self::stopped(Reason::Cancelled, "the user stopped it")
+        Self::stopped(Reason::Dismissed, "the user stopped it; do not start it again unless they ask")
     }
 
     /// What becomes of this state when its swarm is stopped with `halt`. Outcomes are never rewritten.

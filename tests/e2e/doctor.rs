@@ -46,7 +46,7 @@ async fn each_fault_is_named_once_with_its_file_and_line() {
     ];
     world.config(&config.join("\r\n"));
     world.write(".pi/reins.toml", "[permission]\ndeny = [\n'a b',\n'c d']\n[task]\nmax_running = 0");
-    world.write(world.agent_dir.join("skills/odd/SKILL.md"), "---\nname: odd\ndescription: [\n---\n");
+    world.write(world.agent_dir.join("skills/odd/SKILL.md"), "---\nname: odd\ndescription: Odd\ntype: odder\n---\n");
     world.write(world.agent_dir.join("agents/clerk.md"), "---\ndescription: Files\nskills: [absent]\n---\nFile.");
     let tool = |name| {
         format!(
@@ -69,7 +69,7 @@ async fn each_fault_is_named_once_with_its_file_and_line() {
         "project/.pi/reins.toml:3: \"a b\" is not",
         "project/.pi/reins.toml:4: \"c d\" is not",
         "project/.pi/reins.toml:6: invalid value",
-        "odd/SKILL.md:",
+        "odd/SKILL.md:4: skipped",
         "clerk.md:3: there is no skill",
         "rival.js uses names",
     ] {

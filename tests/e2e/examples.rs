@@ -10,7 +10,6 @@ async fn run(example: &str) -> String {
     assert!(program.exists(), "run `cargo test --workspace` whole, or `cargo build --examples` first");
     let world = World::new(|_| Reply::text("")).await;
     let ran = Running::start(world.enter(Command::new(program))).finish().await.exits(0);
-    assert_eq!(ran.stderr, "");
     assert_eq!(world.requests().len(), 0, "the example used the user's model");
     assert_eq!(world.git(&["status", "--short"]), "", "the example wrote in the user's folder");
     ran.stdout

@@ -50,7 +50,7 @@ async fn browse(harness: &Harness, history: &History) -> Result<Option<String>> 
     }
     let lines: Vec<_> = snapshots.iter().take(SNAPSHOTS_OFFERED).map(Snapshot::to_string).collect();
     let options: Vec<_> = lines.iter().map(String::as_str).collect();
-    let chosen = harness.dialog().await.select("Snapshots: choose one to see what has changed since", &options).await?;
+    let chosen = harness.dialog().await.pick("Snapshots: choose one to see what has changed since", &options).await?;
     match chosen {
         Some(at) => offer(harness, history, snapshots[at].clone(), Vec::new()).await,
         None => Ok(None),

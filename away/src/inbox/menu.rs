@@ -30,7 +30,7 @@ pub(crate) async fn run(away: &Away, harness: &Harness) -> Result<()> {
         }
         let lines: Vec<_> = items.iter().map(|item| format!("{}. {}", item.number, item.summary(70))).collect();
         let options: Vec<_> = lines.iter().map(String::as_str).collect();
-        let Some(chosen) = harness.dialog().await.select("Inbox", &options).await? else { return Ok(()) };
+        let Some(chosen) = harness.dialog().await.pick("Inbox", &options).await? else { return Ok(()) };
         match attend(away, harness, &items[chosen]).await {
             Ok(said) => said.iter().for_each(|said| harness.frontend().notify(Level::Lasting, said)),
             Err(error) => harness.frontend().notify(Level::Error, &error.to_string()),

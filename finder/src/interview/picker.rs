@@ -66,7 +66,7 @@ async fn pick(harness: &Harness, report: &Report) -> Result<Vec<Candidate>> {
         let mut options: Vec<_> = numbered.iter().map(String::as_str).collect();
         options.extend((candidates.len() > 1).then_some(all.as_str()));
         options.extend((end < report.candidates.len()).then_some(MORE));
-        match harness.dialog().await.select("Which should become a workflow?", &options).await? {
+        match harness.dialog().await.pick("Which should become a workflow?", &options).await? {
             None => break,
             Some(chosen) if chosen < candidates.len() => return Ok(vec![candidates[chosen].clone()]),
             Some(chosen) if options[chosen] == all => return Ok(candidates.into()),

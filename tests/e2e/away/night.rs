@@ -53,10 +53,15 @@ async fn each_event_of_a_night_is_in_the_brief_once_and_the_mornings_answers_rea
     until("the user to be told", || told(&world).contains(&"goal.completed".into())).await;
 
     let brief = reins(&world, "brief --html ../night.html").await;
-    let events = ["rm -r old-assets", "Which database", "exceeded your current quota", "Conflict", "Goal complete"];
+    let events = ["Refused bash", "Which database", "exceeded your current quota", "Conflict", "Goal complete"];
     assert_once(&brief, &events);
-    assert_has(&brief, &["Needs you (3)", "`test -f shop.txt` passed", "shop.txt, theme.css", "for quota"]);
+    assert_has(
+        &brief,
+        &["Needs you (3)", "rm -r old-assets", "`test -f shop.txt` passed", "shop.txt, theme.css", "for quota"],
+    );
     let page = world.read("../night.html");
+    // For a look in a browser.
+    world.write(concat!(env!("CARGO_TARGET_TMPDIR"), "/captures/night.html"), &page);
     assert_once(&page, &events);
     assert!(page.contains("&lt;script>document.title") && !page.contains("<script"));
     let spend = reins_json(&world, "brief").await["spend"].clone();

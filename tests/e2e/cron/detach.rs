@@ -71,7 +71,7 @@ async fn a_stopped_or_killed_daemon_takes_the_goal_up_when_it_next_starts() {
     until_gone(&pi).await;
     for ending in [Signal::TERM, Signal::KILL] {
         until_daemon_works(&machine).await;
-        let theirs = children(daemon.pid(), |word| word == "rpc");
+        let theirs = children(daemon.pid(), |word| word == "pi");
         signal(daemon.pid(), ending);
         daemon.finish().await;
         until("its Pi to exit", || !is_alive(theirs[0])).await;

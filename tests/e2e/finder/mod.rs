@@ -16,11 +16,13 @@ async fn find_reads_what_pi_wrote_and_leaves_out_forks_wakes_and_subagents() {
         _ => Reply::text("Done."),
     })
     .await;
-    let mut pi = world.rpc().await;
+    let mut pi =
+        world.embed(reins_pi::Options { modules: pi_reins::Modules::default().all(), ..Default::default() }).await;
     for text in [HABIT[0], "delegate", HABIT[1]] {
         pi.prompt(text).await;
     }
-    pi.say(&format!("/loop --max 1 1s {}", HABIT[0])).await;
+    pi.say(&format!("/loop --max 1 1m {}", HABIT[0])).await;
+    pi.harness().clock().skip(std::time::Duration::from_mins(1));
     world.wait_for_requests(1, |request| request.latest().contains("pi-loop-poke")).await;
     let file = pi.session_file().await;
     pi.exit().await;
@@ -116,7 +118,7 @@ async fn an_interview_ends_in_files_and_a_line_that_works() {
     assert_eq!(world.requests().len(), 7, "nothing has started");
 
     world.config("");
-    for (runner, setting) in RUNNERS {
+    for ((runner, _), setting) in RUNNERS.into_iter().zip(["Every 30m", "At 09:00, on Monday", "test 'a' = a"]) {
         let outcome = pi.notice(&format!("workflows/by-{runner}.md\nAdded notes")).await;
         pi.say(outcome.lines().last().unwrap()).await;
         let is_receipt =

@@ -21,7 +21,7 @@ async fn styles_switch_live_by_tab_and_keep_history_and_keys() {
     pi.press(&["C-u"]);
     pi.type_in("/tui ");
     pi.press(&["Tab"]);
-    pi.shows(&["╯\n  → boxed", "style compact"]).await;
+    pi.shows(&["╯\n  → boxed", "(1/8)"]).await;
     pi.capture("completion");
     pi.type_in("comp");
     pi.hides("→ boxed").await;

@@ -36,7 +36,7 @@ async fn a_swarm_with_wide_labels_follows_resizes_and_ends_as_a_card() {
     pi.say("begin").await;
     pi.shows(&[
         "1 done  6 working  4 queued  1 failed",
-        "003 [⣶",
+        "003 [⣿⣿⣿⣿⣿⣤⣀⣀]",
         "日本語のファイル名.rs",
         "Running tools",
         "6 agents",
@@ -45,11 +45,12 @@ async fn a_swarm_with_wide_labels_follows_resizes_and_ends_as_a_card() {
     pi.capture("swarm");
     pi.type_in("draft 草稿");
     for (columns, rows, status) in
-        [(40, 24, "✓1 ◐6 ○4 ✗1"), (13, 6, "│"), (60, 20, "1 done  6 working"), (80, 24, "/tasks")]
+        [(40, 24, "✓1 ◐6 ○4 ✗1"), (13, 6, "│ draft 草  │"), (60, 20, "1 done  6 working"), (80, 24, "/tasks")]
     {
         pi.resize(columns, rows);
         let bottom = format!("╰{}╯", "─".repeat(usize::from(columns) - 2));
-        let screen = pi.shows(&[status, if rows > 6 { "012" } else { "" }, &bottom]).await;
+        // In six rows, Pi itself cuts the editor short.
+        let screen = pi.shows(&[status, "012", &bottom][..if rows > 6 { 3 } else { 1 }]).await;
         assert!(rows == 6 || screen.contains("│ draft 草稿"), "{screen}");
         pi.capture("resized");
     }
@@ -125,7 +126,7 @@ async fn a_jobs_output_is_live_harmless_and_ends_as_a_card() {
     pi.press(&["q", "s", "y"]);
     pi.shows(&["▲ aborted"]).await;
     pi.press(&["q"]);
-    let screen = pi.shows(&["task from reins", "aborted", "to expand"]).await;
+    let screen = pi.shows(&["task from reins", "▲ bg-", "to expand"]).await;
     pi.capture("wake");
     assert!(!screen.contains("<task") && !pi.title().contains("owned"), "{screen}");
 }

@@ -62,7 +62,7 @@ fn labels_go_before_members_do_and_then_the_rest_are_counted() {
         let members: Vec<_> = (0..count).map(|at| (if at + 1 == count { Running } else { Done }, 1)).collect();
         text(&showing(&members).frame(&viewport(80, 24), at(0)))
     };
-    assert!(shown(30).contains("030 [⣿⣿⣶⣀] src/30.rs"), "{}", shown(30));
+    assert!(shown(30).contains("030 [⣿⣿⣿⣿⣀⣀] src/30.rs"), "{}", shown(30));
     assert!(shown(60).contains("060 [") && !shown(60).contains("src"));
     assert!(shown(128).contains("128 [") && shown(128).contains("+74 more (74 done)"), "{}", shown(128));
 }

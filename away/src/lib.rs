@@ -36,9 +36,15 @@ pub struct Away {
     watch: Arc<Mutex<watch::Watch>>,
     /// Orders and answers are carried out one at a time.
     turn: Arc<tokio::sync::Mutex<()>>,
+    is_unreachable: bool,
 }
 
 impl Away {
+    /// One that opens no socket, so that no other terminal can see or steer its session.
+    pub fn unreachable() -> Self {
+        Self { is_unreachable: true, ..Self::default() }
+    }
+
     fn watch(&self) -> MutexGuard<'_, watch::Watch> {
         self.watch.lock().unwrap_or_else(PoisonError::into_inner)
     }
@@ -73,7 +79,9 @@ impl Module for Away {
     async fn recover(&self, harness: &Harness, reason: StartReason) -> Result<()> {
         self.start_watching(harness)?;
         control::restore_hold(harness, reason)?;
-        harness.warn_once(self.listen(harness));
+        if !self.is_unreachable {
+            harness.warn_once(self.listen(harness));
+        }
         retention::start(harness);
         self.carry_out_answers(harness).await
     }

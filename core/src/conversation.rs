@@ -78,6 +78,9 @@ impl Harness {
             desk.main = desk.main.after(event);
             false
         });
+        if matches!(event, SessionEvent::RunStarted { automatic: false }) && self.require_ownership().is_err() {
+            self.note_unseen_run();
+        }
         for module in self.modules() {
             self.warn_once(module.observe(self, event));
         }
@@ -87,6 +90,15 @@ impl Harness {
     pub fn branch_changed(&self, pointers: Pointers) {
         *self.branch().1.pointers() = pointers;
         self.observe(&SessionEvent::BranchChanged);
+        tokio::spawn(self.closing().clone().run_until_cancelled_owned(self.clone().follow_stragglers()));
+    }
+
+    /// A pointer that was on its way as the user moved has landed on the new branch, which would hold it after a restart.
+    async fn follow_stragglers(self) {
+        let ours = self.branch().1.pointers().clone();
+        let theirs = self.frontend().pointers().await.ok().flatten().filter(|theirs| *theirs != ours);
+        let is_settled = *self.branch().1.pointers() == ours && self.store().fault().is_none();
+        theirs.into_iter().filter(|_| is_settled).for_each(|theirs| self.branch_changed(theirs));
     }
 
     pub fn sections(&self, agent: &Agent) -> Vec<Section> {

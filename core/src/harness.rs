@@ -79,6 +79,8 @@ struct Shared {
     limiters: Limiters,
     ownership: tokio::sync::Mutex<Option<SessionLock>>,
     owned: AtomicBool,
+    /// The user started a run while an outage kept this process from owning the session.
+    has_unseen_run: AtomicBool,
     desk: watch::Sender<Desk>,
     head: Head,
     board: Board,
@@ -118,6 +120,7 @@ impl Harness {
             setup,
             ownership: tokio::sync::Mutex::default(),
             owned: AtomicBool::new(false),
+            has_unseen_run: AtomicBool::new(false),
             desk: watch::Sender::default(),
             head: Head::default(),
             board: Board::default(),
@@ -170,7 +173,7 @@ impl Harness {
             let lock = SessionLock::try_take(&self.state_dir(), self.session())?;
             // A recovery that could store nothing would be left half done.
             if lock.is_some() && !self.is_new() {
-                self.store().fault().map_or_else(|| self.store().probe(), Err)?;
+                self.store().require_writable()?;
             }
             *ownership = lock;
             self.0.owned.store(ownership.is_some(), Ordering::Relaxed);
@@ -181,10 +184,18 @@ impl Harness {
                 self.warn_once(module.recover(self, self.0.setup.reason).await);
             }
             delivered.iter().for_each(|pending| self.wakes().conclude(pending));
+            // That run is the word for which the recovered work waits.
+            if self.0.has_unseen_run.swap(false, Ordering::Relaxed) && self.main_state().running {
+                self.observe(&SessionEvent::RunStarted { automatic: false });
+            }
             tokio::spawn(arbitrate(self.clone()));
             self.credit_workers()?;
         }
         Ok(())
+    }
+
+    pub(crate) fn note_unseen_run(&self) {
+        self.0.has_unseen_run.store(self.store().fault().is_some(), Ordering::Relaxed);
     }
 
     /// As [`own`](Self::own), without trying to become the owner.

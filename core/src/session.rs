@@ -250,6 +250,11 @@ pub trait Frontend: Session {
     /// Records on the current branch that `topic` now stands at `revision`.
     fn point(&self, topic: &str, revision: &str);
 
+    /// What the current branch points at, if the host has branches.
+    async fn pointers(&self) -> Result<Option<crate::branch::Pointers>> {
+        Ok(None)
+    }
+
     /// The data of the newest entry of this type that another extension left on the current branch.
     async fn peer_entry(&self, entry_type: &str) -> Result<Option<serde_json::Value>>;
 

@@ -1459,6 +1459,7 @@ ${text}`,
     quit: (_order, { main }) => main.quit(),
     reopen: (_order, { main }) => main.reopen(),
     point: ({ topic, revision }, { main }) => main.point(topic, revision),
+    pointers: (_, { main }) => main.pointers(),
     peer_entry: ({ entry_type }, { main }) => main.entries(entry_type).at(-1) ?? null,
     add_tools: ({ names }, { main }) => main.addTools(names),
     add_usage: ({ agent, model, usage }, { main }) => main.addUsage(agent, model, usage)

@@ -91,7 +91,7 @@ impl Handler for Server {
     async fn answer(&self, report: Report, cancelled: CancellationToken) -> Result<Value> {
         Ok(match report {
             Report::Start(start) => {
-                let started = self.start(start).await;
+                let started = self.start(*start).await;
                 self.started.send_replace(Some(started.clone()));
                 let harness = started?;
                 json!(Hello {

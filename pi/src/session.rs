@@ -166,6 +166,10 @@ impl Frontend for PiFrontend {
         self.link.note(Order::Point { topic, revision });
     }
 
+    async fn pointers(&self) -> Result<Option<reins_core::branch::Pointers>> {
+        self.link.call(Order::Pointers).await
+    }
+
     async fn peer_entry(&self, entry_type: &str) -> Result<Option<serde_json::Value>> {
         self.link.call(Order::PeerEntry { entry_type }).await
     }

@@ -19,7 +19,7 @@ use ts_rs::TS;
 #[derive(Debug, Deserialize, TS)]
 #[serde(tag = "op", rename_all = "snake_case")]
 pub enum Report {
-    Start(Start),
+    Start(Box<Start>),
     CheckCall {
         agent: AgentId,
         call: ToolCall,
@@ -307,6 +307,7 @@ pub enum Order<'a> {
         topic: &'a str,
         revision: &'a str,
     },
+    Pointers,
     PeerEntry {
         entry_type: &'a str,
     },
@@ -334,6 +335,7 @@ pub struct OrderAnswers {
     pub wake: bool,
     pub delivered: Vec<String>,
     pub compact: bool,
+    pub pointers: Pointers,
     pub peer_entry: Option<serde_json::Value>,
 }
 

@@ -18,13 +18,14 @@ type Move = fn(&World, &Mind) -> Option<(&'static str, Value)>;
 /// `None` ends the run.
 pub(crate) fn main_call(world: &World, mind: &Mind) -> Option<ToolCall> {
     let for_goal = u32::from(mind.has_goal);
-    let moves: [(u32, Move); 13] = [
+    let moves: [(u32, Move); 14] = [
         (40, |_, _| None),
         (22, |world, _| Some(work(world))),
         (4, |world, _| Some(("agent_swarm", swarm(world, false)))),
         (4, |world, _| Some(("agent_swarm", swarm(world, true)))),
         (5, |world, _| Some(("run_background", json!({ "prompt": world.name("item") })))),
         (3, |_, mind| Some(("task_output", json!({ "task_id": mind.task.as_ref()?, "block": true, "timeout": 600 })))),
+        (2, |world, _| Some(("ask_later", json!({ "question": world.name("question"), "assumption": "yes" })))),
         (2, |_, mind| Some(("task_stop", json!({ "task_id": mind.task.as_ref()? })))),
         (1, |world, _| {
             Some(("cron_create", json!({ "cron": "*/30 * * * *", "prompt": world.name("job"), "recurring": false })))

@@ -4,6 +4,8 @@ use std::sync::{Arc, Mutex};
 use std::time::Duration;
 
 use jiff::SignedDuration;
+use reins_away::Records;
+use reins_away::inbox::Subject;
 use reins_core::{Exit, SessionId};
 
 use crate::checks;
@@ -214,7 +216,14 @@ fn any_command(pi: &Pi) -> String {
         (3, "swarm-resume".into()),
         (1, "cancel --force".into()),
         (1, format!("tasks stop {task}")),
+        (4, open_question(pi).map_or("status".into(), |item| format!("inbox answer {item} {}", world.name("reply")))),
     ])
+}
+
+fn open_question(pi: &Pi) -> Option<i64> {
+    let harness = pi.link().engine()?.harness;
+    let items = Records::of(&harness).open_items(Some(harness.session())).ok()?;
+    items.iter().find(|item| matches!(item.subject, Subject::Question { .. })).map(|item| item.number)
 }
 
 /// Types a slash command. What it stops counts as stopped once Pi has its answer, if nothing was typed meanwhile.
@@ -237,6 +246,8 @@ fn command(pi: &Arc<Pi>, line: String) {
         if let Ok(Err(error)) = &ran {
             user.world.trace("refused", error);
         }
-        user.saved().word.answered(typed, matches!(ran, Ok(Ok(true))).then_some(&line));
+        let (taken, saved) = (matches!(ran, Ok(Ok(true))).then_some(line.as_str()), &mut *user.saved());
+        saved.word.answered(typed, taken);
+        saved.heard.replies.extend(taken.and_then(|line| Some(line[line.find("reply-")?..].into())));
     });
 }

@@ -104,6 +104,8 @@ async fn resume(swarms: &Swarms, harness: &Harness) -> Result<String> {
         return Ok(if in_background { "Trying the parked background agents now." } else { "Nothing to resume." }.into());
     };
     let (id, tally) = (swarm.id(), swarm.tally());
+    // A resume that cannot be stored would be lost with the engine.
+    harness.store().require_writable()?;
     Ok(match resumption::resume(swarms, harness, swarm)? {
         true if tally.done == tally.total() => format!("Finishing {id}."),
         true => format!("Resuming {id}: {} left.", count(tally.total() - tally.done, "member")),

@@ -30,7 +30,7 @@ fn main() -> Result<(), Box<dyn std::error::Error>> {
     for row in 0..rows {
         let cells: Vec<_> =
             (0..columns).filter_map(|column| Some((column, terminal.screen().cell(row, column)?))).collect();
-        let style = |cell: &Cell| (cell.fgcolor(), cell.bgcolor(), cell.bold(), cell.inverse());
+        let style = |cell: &Cell| (cell.fgcolor(), cell.bgcolor(), cell.bold(), cell.dim(), cell.inverse());
         for run in cells.chunk_by(|a, b| style(a.1) == style(b.1)) {
             draw(&mut svg, run, MARGIN + f64::from(row) * CELL.1, ink, paper)?;
         }
@@ -61,7 +61,13 @@ fn draw(svg: &mut String, run: &[(u16, &Cell)], top: f64, ink: &str, paper: &str
     }
     let (x, y, text) =
         (places.join(" "), top + 14.0, text.replace('&', "&amp;").replace('<', "&lt;").replace('>', "&gt;"));
-    let weight = if first.bold() { r#" font-weight="bold""# } else { "" };
+    let weight = if first.bold() {
+        r#" font-weight="bold""#
+    } else if first.dim() {
+        r#" opacity=".55""#
+    } else {
+        ""
+    };
     writeln!(svg, r#"<text x="{x}" y="{y}" fill="{foreground}"{weight}>{text}</text>"#)
 }
 

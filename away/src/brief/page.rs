@@ -169,7 +169,7 @@ fn table(title: &str, shares: &[Share]) -> String {
     let (first, rest) = shares.split_at(shares.len().min(MOST_SHARES));
     let mut others = Share { name: format!("{} more", rest.len()), ..Share::default() };
     rest.iter().for_each(|share| others.add(share.usage, share.requests));
-    let rows = first.iter().chain(Some(&others).filter(|_| !rest.is_empty())).map(|share| {
+    let rows = first.iter().chain((!rest.is_empty()).then_some(&others)).map(|share| {
         let (tokens, cost) = (show::tokens(&share.usage), show::cost(&share.usage));
         format!("<tr><td>{}<td>{}<td>{cost}", text(&share.name), tokens.split(' ').next().unwrap_or_default())
     });

@@ -41,12 +41,14 @@ impl Item {
     pub(crate) fn choices(&self, command: &str) -> String {
         let n = self.number;
         let choices = match &self.subject {
-            Subject::Refusal { .. } => format!("approve {n} | dismiss {n}"),
-            Subject::Question { assumption: Some(_), .. } => format!("answer {n} <text> | accept {n}"),
-            Subject::Question { .. } => format!("answer {n} <text> | dismiss {n}"),
-            Subject::Conflict { .. } => format!("open {n} | answer {n} <text> | dismiss {n}"),
-            stop if stop.is_out_of_budget() => format!("resume {n} --cost|--tokens|--turns|--time <more> | cancel {n}"),
-            Subject::Stop(_) => format!("resume {n} | answer {n} <text> | cancel {n}"),
+            Subject::Refusal { .. } => format!("approve {n}, or dismiss {n}"),
+            Subject::Question { assumption: Some(_), .. } => format!("answer {n} <text>, or accept {n}"),
+            Subject::Question { .. } => format!("answer {n} <text>, or dismiss {n}"),
+            Subject::Conflict { .. } => format!("open {n}, or answer {n} <text>, or dismiss {n}"),
+            stop if stop.is_out_of_budget() => {
+                format!("resume {n} with a larger --cost, --tokens, --turns or --time, or cancel {n}")
+            }
+            Subject::Stop(_) => format!("resume {n}, or answer {n} <text>, or cancel {n}"),
         };
         format!("{command} {choices}").trim_start().into()
     }

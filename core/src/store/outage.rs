@@ -71,8 +71,13 @@ impl Store {
         self.outage.fault.subscribe().wait_for(Option::is_none).await.map(drop).expect("the store holds the sender");
     }
 
+    /// Fails in an outage, and begins one if that is due.
+    pub fn require_writable(&self) -> Result<()> {
+        self.fault().map_or_else(|| self.probe(), Err)
+    }
+
     /// Writes a page, and changes nothing.
-    pub(crate) fn probe(&self) -> Result<()> {
+    fn probe(&self) -> Result<()> {
         self.with(|db| db.pragma_update(None, "user_version", 0))
     }
 }

@@ -20,6 +20,8 @@ pub(crate) struct Heard {
     told: BTreeSet<String>,
     /// The swarms that the user has resumed, whose reports are owed.
     resumed: BTreeSet<String>,
+    /// What the user has answered in the inbox.
+    pub replies: BTreeSet<String>,
     /// The scheduled second that each cron job's next fire must stand for. `None` if it fires no more.
     next_fire: HashMap<String, Option<u64>>,
     /// The latest iteration of each loop on this branch.
@@ -41,6 +43,16 @@ pub(crate) fn answer_to(item: &str) -> String {
 impl Heard {
     pub fn untold(&self) -> impl Iterator<Item = &String> {
         self.tasks.keys().filter(|task| !self.told.contains(*task)).chain(&self.resumed)
+    }
+
+    pub fn unheard_reply(&self) -> Option<&String> {
+        self.replies.difference(&self.told).next()
+    }
+
+    fn replied(&mut self, world: &World, text: &str) -> Option<()> {
+        let reply = between(text, "<user_answer>\n", "\n")?;
+        world.require(self.told.insert(reply.into()), NoDoubledResult, format_args!("{reply} was told twice"));
+        Some(())
     }
 
     /// The user was shown `text`.
@@ -111,6 +123,7 @@ pub(crate) fn woken(pi: &Pi, ids: Vec<String>, keys: &[String], messages: &[Mess
                 heard.resumed.remove(key);
                 ("swarm report", Some(()))
             }
+            "inbox" => ("inbox answer", heard.replied(world, text)),
             "goal" => ("goal continuation", Some(())),
             _ => ("other wake", Some(())),
         };

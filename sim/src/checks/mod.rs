@@ -101,6 +101,9 @@ fn schedules(engine: &Engine, pending: &[Pending]) -> Result<Doubts> {
 pub(crate) fn outstanding(pi: &Pi) -> Option<(Invariant, String)> {
     let Some(engine) = pi.link().engine() else { return Some((Progress, "no engine runs".into())) };
     let work = engine.harness.running_work().pop().map(|work| (Progress, format!("{work} never ends")));
-    let untold = || pi.saved().heard.untold().next().map(|what| (NoLostResult, format!("{what} is never told")));
+    let untold = || {
+        let heard = &pi.saved().heard;
+        heard.untold().next().or(heard.unheard_reply()).map(|what| (NoLostResult, format!("{what} is never told")))
+    };
     work.or_else(untold).or_else(|| (!pi.is_idle()).then(|| (Progress, "the run never ends".into())))
 }

@@ -90,6 +90,10 @@ impl Frontend for Bridge {
         });
     }
 
+    async fn pointers(&self) -> Result<Option<reins_core::branch::Pointers>> {
+        self.call(|pi| ready(Some(pi.saved().pointers.clone()))).await
+    }
+
     async fn peer_entry(&self, _entry_type: &str) -> Result<Option<Value>> {
         self.call(|_| ready(None)).await
     }

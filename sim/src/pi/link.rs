@@ -131,6 +131,7 @@ impl Bridge {
             Arc::new(reins_loop::Pacemaker::default()),
             Arc::new(reins_task::Tasks::default()),
             Arc::new(reins_cron::Cron::default()),
+            Arc::new(reins_away::Away::unreachable()),
             Arc::new(hooks.run_by(Arc::new(shell::Hooks(world.clone())))),
         ];
         (world.night.tamper)(&mut modules);

@@ -87,6 +87,8 @@ impl Pi {
         let link = self.link();
         self.world
             .step(if victim == Victim::Engine { "engine killed" } else { "Pi killed" }, format_args!("{victim:?}"));
+        // What the user has said since the disk filled was only in the engine's memory.
+        self.saved().word.is_awaited |= locked(&self.world.machine).disk_is_full;
         if victim != Victim::Pi {
             link.killed.cancel();
         }

@@ -8,7 +8,7 @@ use reins_sim::{Diary, Night};
 const BATCH: u64 = 24;
 
 /// A night that never met one of these would show nothing about it.
-const MUST_OCCUR: [&str; 25] = [
+const MUST_OCCUR: [&str; 26] = [
     "goal continuation",
     "goal complete",
     "goal out of budget",
@@ -23,6 +23,7 @@ const MUST_OCCUR: [&str; 25] = [
     "hook block",
     "call denied",
     "message",
+    "inbox answer",
     "429",
     "quota",
     "silence",
@@ -40,7 +41,7 @@ const MUST_OCCUR: [&str; 25] = [
 fn a_batch_of_nights_breaks_no_invariant() {
     let mut total = Diary::default();
     for diary in (0..BATCH).map(|seed| Night::new(seed).run()) {
-        diary.breach.iter().for_each(|breach| panic!("{breach}"));
+        assert_eq!(diary.breach.as_ref().map(ToString::to_string), None);
         total.tally(&diary);
     }
     let missing: Vec<_> = MUST_OCCUR.into_iter().filter(|kind| !total.counts.contains_key(kind)).collect();

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::time::Duration;
 
 use reins_core::testing::Fake;
-use reins_core::{Agent, Harness, Module, Purpose, Seat, StartReason, Usage};
+use reins_core::{Agent, Harness, Module, Purpose, Seat, SessionEvent, StartReason, Usage};
 use tokio::time::{sleep, timeout};
 
 const HOUR: Duration = Duration::from_hours(1);
@@ -89,4 +89,43 @@ async fn a_pointer_that_a_kill_lost_is_made_again_but_a_move_in_the_tree_is_kept
     fake.record().delivered.clear();
     assert_eq!(state(&open(&fake, StartReason::Restarted).await), Some(2));
     assert_ne!(fake.record().pointers, earlier);
+}
+
+/// Opens on a full disk, and notes whether it heard of a run once it had recovered.
+#[derive(Default)]
+struct Latecomer {
+    is_full: std::sync::OnceLock<Arc<AtomicBool>>,
+    heard: AtomicBool,
+}
+
+impl Module for Latecomer {
+    fn name(&self) -> &'static str {
+        "latecomer"
+    }
+
+    fn open(&self, harness: &Harness) -> reins_core::Result<()> {
+        self.is_full.get_or_init(|| disk_of(harness)).store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    fn observe(&self, harness: &Harness, event: &SessionEvent) -> reins_core::Result<()> {
+        let is_heard = matches!(event, SessionEvent::RunStarted { .. }) && harness.require_ownership().is_ok();
+        self.heard.fetch_or(is_heard, Ordering::Relaxed);
+        Ok(())
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_message_typed_while_the_disk_was_full_is_the_word_that_recovered_work_waits_for() {
+    let (fake, module) = (Fake::new(), Arc::new(Latecomer::default()));
+    let first = open(&fake, StartReason::Opened).await;
+    first.branch().save("state", &1).unwrap();
+    first.shut_down().await;
+    let harness = fake.open("night", StartReason::Opened, vec![module.clone()]).await;
+    harness.observe(&SessionEvent::RunStarted { automatic: false });
+    assert!(!module.heard.load(Ordering::Relaxed));
+
+    module.is_full.wait().store(false, Ordering::Relaxed);
+    sleep(HOUR).await;
+    assert!(module.heard.load(Ordering::Relaxed));
 }

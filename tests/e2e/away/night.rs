@@ -102,7 +102,7 @@ async fn with_pi_closed_and_the_model_server_down_answers_are_kept_and_act_once_
     world.write(&path, models.replace(world.server.url(), &url));
 
     assert_has(&reins(&world, "status").await, &["No session is live", "2 items open"]);
-    assert_has(&reins(&world, "inbox").await, &["Which database?", "resume 2 --cost|--tokens|--turns"]);
+    assert_has(&reins(&world, "inbox").await, &["Which database?", "resume 2 with a larger --cost"]);
     let mut pi = world.reopen(session).await;
     pi.prompt("Are you there?").await;
     for (command, part) in [("/status", "The last run failed"), ("/inbox list", "Assumed"), ("/brief", "Needs you (2)")]

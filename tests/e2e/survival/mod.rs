@@ -49,3 +49,15 @@ async fn finish(pi: &mut Rpc, records: &Records) {
 fn tokens_served(world: &World) -> u64 {
     world.server.log().iter().map(|exchange| exchange.usage.0 + exchange.usage.1).sum()
 }
+
+#[tokio::test]
+async fn a_pointer_that_crosses_a_move_in_the_tree_is_not_forgotten() {
+    let world = World::new(|_| Reply::text("Hello.")).await;
+    let pi = world.embed(reins_pi::Options::default()).await;
+    let branch = pi.harness().branch();
+    branch.save("state", &1).unwrap();
+    // What Pi reports of a move that it made just before the pointer reached it.
+    pi.harness().branch_changed(Default::default());
+    assert_eq!(branch.load::<u8>("state"), Ok(None));
+    until("the engine to agree with Pi", || branch.load::<u8>("state").unwrap().is_some()).await;
+}

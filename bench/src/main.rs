@@ -19,6 +19,7 @@ mod rig;
 mod screen;
 mod skills;
 mod swarm;
+mod sweep;
 mod table;
 mod task;
 mod trial;
@@ -63,6 +64,8 @@ enum Benchmark {
     Finder(finder::Arguments),
     /// Speed-up from more workers on a NATS server, and what a remote tool call adds
     Remote(remote::Arguments),
+    /// Time of every command and tool through Pi, the crate and the command line, as the input grows
+    Sweep(sweep::Arguments),
     /// Be the program of the `crate` case
     #[command(hide = true)]
     Host,
@@ -86,6 +89,7 @@ async fn main() -> anyhow::Result<()> {
         Benchmark::Undo(arguments) => undo::run(arguments).await,
         Benchmark::Finder(arguments) => finder::run(arguments).await,
         Benchmark::Remote(arguments) => remote::run(arguments).await,
+        Benchmark::Sweep(arguments) => sweep::run(arguments).await,
         Benchmark::Host => host::run().await,
     }
 }

@@ -194,6 +194,18 @@ fn every_link_leads_to_a_file_and_a_heading() {
 }
 
 #[test]
+fn every_test_that_is_named_for_a_failure_exists() {
+    let sources =
+        glob::glob(&format!("{ROOT}/*")).unwrap().flatten().filter(|folder| folder.join("Cargo.toml").exists());
+    let folders = sources.flat_map(|it| [it.join("src"), it.join("tests")]).chain([Path::new(ROOT).join("tests")]);
+    let files = folders.flat_map(|folder| glob::glob(&format!("{}/**/*.rs", folder.display())).unwrap().flatten());
+    let code: String = files.map(|file| fs::read_to_string(file).unwrap()).collect();
+    let named: Vec<_> = page("docs/failures.md").spans.iter().filter(|span| !span.contains(' ')).collect();
+    assert!(named.len() >= 40);
+    assert_eq!(named.into_iter().filter(|name| !code.contains(&format!(" fn {name}()"))).collect::<Vec<_>>(), [""; 0]);
+}
+
+#[test]
 fn the_readme_leads_to_every_page() {
     assert_no_page(|other| {
         let name = other.path.strip_prefix(ROOT).unwrap();

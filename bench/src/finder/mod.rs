@@ -7,6 +7,7 @@ mod speed;
 
 use anyhow::Result;
 
+pub use self::corpus::distinct_request;
 use crate::table::Table;
 
 const SEEDS: u64 = 20;

@@ -5,7 +5,7 @@ use std::sync::atomic::{AtomicBool, Ordering};
 use std::sync::{Mutex, MutexGuard, PoisonError};
 use std::time::Duration;
 
-use tokio::sync::watch;
+use tokio::sync::{Notify, watch};
 
 use super::Store;
 use crate::{Error, Harness, Result, SessionId};
@@ -20,6 +20,8 @@ pub(super) struct Outage {
     /// A harness will see it end. A command that just exits must fail instead.
     is_tended: AtomicBool,
     fault: watch::Sender<Option<Error>>,
+    /// Unlike `fault`, it wakes in the order of waiting: a recovery goes ahead of the requests that came after it.
+    ended: Notify,
     /// Oldest first.
     backlog: Mutex<Vec<Write>>,
     /// The JSON of the session values that are in the backlog.
@@ -68,7 +70,9 @@ impl Store {
     }
 
     pub(crate) async fn usable(&self) {
-        self.outage.fault.subscribe().wait_for(Option::is_none).await.map(drop).expect("the store holds the sender");
+        while let (ended, Some(_)) = (self.outage.ended.notified(), self.fault()) {
+            ended.await;
+        }
     }
 
     /// Fails in an outage, and begins one if that is due.
@@ -114,6 +118,7 @@ impl Harness {
         if store.fault().is_some() && store.probe().is_ok() {
             let backlog = std::mem::take(&mut *store.outage.backlog());
             store.outage.fault.send_replace(None);
+            store.outage.ended.notify_waiters();
             backlog.into_iter().for_each(|write| _ = self.warn_once(store.run_or_keep(write)));
         }
     }

@@ -53,6 +53,19 @@ async fn the_clock_ends_a_run_that_makes_no_request() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn setting_the_clock_alters_no_budget() {
+    let rig = Rig::pursuing("--time 10m fix it").await;
+    let clock = rig.harness.clock();
+    for hours in [9, -30] {
+        clock.set(clock.now() + jiff::SignedDuration::from_hours(hours));
+        tokio::time::sleep(4 * MINUTE).await;
+        assert_eq!(rig.status(), "active");
+    }
+    tokio::time::sleep(3 * MINUTE).await;
+    assert_eq!(rig.status(), "budget_limited");
+}
+
+#[tokio::test(start_paused = true)]
 async fn nothing_counts_while_the_goal_is_paused() {
     let rig = Rig::pursuing("fix it").await;
     tokio::time::sleep(12 * MINUTE).await;

@@ -4,7 +4,7 @@ use std::path::Path;
 use std::process::Command;
 use std::time::{Duration, Instant};
 
-use crate::support::World;
+use crate::support::{World, program};
 
 const PATIENCE: Duration = Duration::from_secs(30);
 const CONFIG: &str =
@@ -25,7 +25,7 @@ impl<'a> Tmux<'a> {
     }
 
     fn command(&self) -> Command {
-        let mut command = self.0.enter(Command::new("tmux"));
+        let mut command = self.0.enter(Command::new(program("tmux")));
         command.env("LANG", "C.UTF-8").arg("-u").arg("-S").arg(self.0.home.join("tmux"));
         command.arg("-f").arg(self.0.home.join("tmux.conf"));
         command
@@ -33,8 +33,7 @@ impl<'a> Tmux<'a> {
 
     #[track_caller]
     fn run(&self, arguments: &[&str]) -> String {
-        let output =
-            self.command().args(arguments).output().expect("these tests need tmux: install it with apt or brew");
+        let output = self.command().args(arguments).output().unwrap();
         assert!(output.status.success(), "tmux {arguments:?}: {}", String::from_utf8_lossy(&output.stderr));
         String::from_utf8_lossy(&output.stdout).into()
     }

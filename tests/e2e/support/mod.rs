@@ -4,6 +4,7 @@
 //! a Pi in it ([`World::rpc`], [`World::embed`]), and assert on what came out and on what the model was sent.
 
 mod process;
+mod programs;
 mod rpc;
 mod terminal;
 mod world;
@@ -11,12 +12,13 @@ mod world;
 use std::time::Duration;
 
 pub use process::{Ran, Running, all_end, children, is_alive, signal};
+pub use programs::program;
 pub use reins_scripted::{Ending, Exchange, Latch, Limits, Reply, Request};
 pub use rpc::{Rpc, ToolResult};
 pub use rustix::process::Signal;
 pub use serde_json::{Value, json};
 pub use terminal::Terminal;
-pub use world::{World, data_dir, pi};
+pub use world::{World, pi};
 
 /// Only a failing test waits this long. It is generous because the machine may be loaded.
 const PATIENCE: Duration = Duration::from_secs(90);

@@ -1,37 +1,11 @@
 //! A real `nats-server` on loopback.
 
 use std::fs::{self, File};
-use std::path::{Path, PathBuf};
 use std::process::{Child, Command};
-use std::sync::LazyLock;
 
 use tempfile::TempDir;
 
-use crate::support::{data_dir, until};
-
-const MISSING: &str =
-    "the tests need nats-server 2.9 or later on PATH: `apt install nats-server` or `brew install nats-server`";
-
-/// Without one on `PATH`, Debian's package is unpacked beside the tests' Pi. That needs no root and starts no service.
-fn program() -> &'static Path {
-    static PROGRAM: LazyLock<PathBuf> = LazyLock::new(|| {
-        which::which("nats-server").unwrap_or_else(|_| {
-            let folder = data_dir().join("nats");
-            fs::create_dir_all(folder.join("lists/partial")).unwrap();
-            let _turn = File::create(folder.join("lock")).and_then(|lock| lock.lock().map(|()| lock)).unwrap();
-            let program = folder.join("usr/sbin/nats-server");
-            if !program.exists() {
-                let apt = r#"apt-get -qq -o Dir::State::Lists="$PWD/lists" -o Dir::Cache="$PWD" -o Debug::NoLocking=1"#;
-                let script =
-                    format!("{apt} update; {apt} download nats-server && dpkg -x nats-server_*.deb . && rm -r lists");
-                let output = Command::new("sh").args(["-c", &script]).current_dir(&folder).output().unwrap();
-                assert!(program.exists(), "{MISSING}\n{}", String::from_utf8_lossy(&output.stderr));
-            }
-            program
-        })
-    });
-    &PROGRAM
-}
+use crate::support::{program, until};
 
 /// It is killed if dropped.
 pub struct Nats {
@@ -63,7 +37,7 @@ impl Nats {
     /// Starts it on the port and with the store that it had.
     pub async fn resume(&mut self) {
         let log = self.folder.path().join("log");
-        let mut command = Command::new(program());
+        let mut command = Command::new(program("nats-server"));
         command.current_dir(&self.folder).env("TMPDIR", self.folder.path()).stderr(File::create(&log).unwrap());
         command.args(["--config", "config", "--addr", "127.0.0.1", "--port", self.url.rsplit(':').next().unwrap()]);
         let process = self.process.insert(command.spawn().unwrap());

@@ -53,17 +53,27 @@ impl Program {
     }
 
     async fn command(&mut self, command: Value) -> Result<Value> {
-        self.child.stdin.as_mut().expect("stdin is piped").write_all(format!("{command}\n").as_bytes()).await?;
+        self.send(&command).await?;
         let response = self.next("response").await?;
         ensure!(response["success"] == true, "{command} was refused: {response}");
         Ok(response)
     }
 
+    async fn send(&mut self, record: &Value) -> Result<()> {
+        Ok(self.child.stdin.as_mut().expect("stdin is piped").write_all(format!("{record}\n").as_bytes()).await?)
+    }
+
+    /// The next record of this kind. A question on the way gets its first option.
     async fn next(&mut self, kind: &str) -> Result<Value> {
         let quoted = format!("\"{kind}\"");
         loop {
             let line = timeout(PATIENCE, self.output.next_line()).await.context("it fell silent")??;
             let line = line.with_context(|| format!("it exited early: {}", self.complaints()))?;
+            if line.contains(r#""method":"select""#) {
+                let asked: Value = serde_json::from_str(&line)?;
+                self.send(&json!({ "type": "extension_ui_response", "id": asked["id"], "value": asked["options"][0] }))
+                    .await?;
+            }
             // Parsing every event would take processor time from the program.
             if line.contains(&quoted)
                 && let Ok(record) = serde_json::from_str::<Value>(&line)

@@ -17,8 +17,8 @@ use crate::table::{Table, median};
 
 const BEGIN: &str = "Call every tool.";
 /// `{text}` is 40 characters for each unit of size, here and below.
-const SLASH_COMMANDS: &str = "mode status; yolo on; auto on; plan on; goal {text}; goal status; goal add {text}; goal cancel; \
-    goal cancel; plan off; goals status; loop 1h {text}; loop status; loop stop; cron add @daily {text}; cron list; swarm on; \
+const SLASH_COMMANDS: &str = "mode status; plan on; goal {text}; goal status; goal add {text}; goal cancel; \
+    plan off; goals status; loop 1h {text}; loop status; loop stop; cron add @daily {text}; cron list; swarm on; \
     swarm-status; swarm-resume; cancel --force; tasks list; hooks; skills; tui; status; inbox list; brief; undo save; undo list";
 const PROGRAM_COMMANDS: &str = "check {shell}; cron next @daily --count {items}; cron add @daily {text}; cron list; status; inbox; \
     brief; brief --html ../brief.html; undo save; undo list; undo diff; undo restore last; find ../history; schema; \
@@ -152,6 +152,8 @@ async fn through_pi(scratch: &Scratch<'_>, server: &Server, size: usize) -> Resu
     let mut pi = Program::start(command)?;
     pi.ready().await?;
     pi.prompt(BEGIN).await?;
+    // Creating a goal ends the run, and a continuation makes the remaining calls.
+    pi.ready().await?;
     let mut log = server.log();
     log.retain(|exchange| exchange.request.prompts()[0] == BEGIN);
     let results = log.last().context("no request")?.request.tool_results();

@@ -8,8 +8,8 @@ use serde::{Deserialize, Serialize};
 use tokio::sync::watch;
 use ts_rs::TS;
 
-use crate::view::{Line, plain};
-use crate::{Harness, Level, Result};
+use crate::view::Line;
+use crate::{Harness, Result};
 
 #[async_trait]
 pub trait Terminal: Send + Sync {
@@ -152,8 +152,6 @@ pub trait Presenter: Send + Sync {
     /// The positions of the chosen options: none if the user declines.
     async fn choose(&self, harness: &Harness, choice: Choice) -> Result<Vec<usize>>;
 
-    async fn page(&self, harness: &Harness, title: &str, lines: Vec<Line>) -> Result<()>;
-
     /// Shows the task browser until the user closes it.
     async fn browse(&self, harness: &Harness) -> Result<()>;
 
@@ -164,15 +162,5 @@ impl Harness {
     /// `None` where there is no terminal.
     pub fn presenter(&self) -> Option<&dyn Presenter> {
         self.frontend().terminal().and_then(|_| self.modules().iter().find_map(|module| module.presenter()))
-    }
-
-    /// Shows `lines`, wrapped, in a full-height view that scrolls, until the user closes it.
-    /// With no terminal, they are a notice in plain text.
-    pub async fn page(&self, title: &str, lines: Vec<Line>) -> Result<()> {
-        if let Some(presenter) = self.presenter() {
-            return presenter.page(self, title, lines).await;
-        }
-        self.frontend().notify(Level::Lasting, &format!("{title}\n{}", plain(&lines)));
-        Ok(())
     }
 }

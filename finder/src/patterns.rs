@@ -15,6 +15,8 @@ const ALIKE: f32 = 0.45;
 const LEAST_SPREAD: f32 = 10.0;
 /// Wordings made of common terms are easily alike by chance, so they count as up to this much longer.
 const COMMONNESS: f32 = 1.3;
+/// A term that no other wording has marks a one-off, and so counts this much more.
+const NOVELTY: f32 = 2.0;
 /// How many of a wording's terms are paired.
 const PAIRED: usize = 6;
 /// Of the wordings that share a pair, each is compared with the commonest few and with those just before it.
@@ -56,7 +58,8 @@ fn weigh(terms: &[Term], spread: &FxHashMap<Term, u32>, wordings: usize) -> (Vec
         terms.iter().map(|term| (*term, spread[term], term.weight() * rarity(spread[term]))).collect();
     let whole: f32 = weighed.iter().map(|(_, _, weight)| weight).sum();
     let at_rarest = rarity(0) * terms.iter().map(|term| term.weight()).sum::<f32>();
-    let whole = at_rarest.min(whole * COMMONNESS);
+    let novel: f32 = weighed.iter().filter(|(_, spread, _)| *spread == 1).map(|(_, _, weight)| weight).sum();
+    let whole = at_rarest.min(whole * COMMONNESS) + novel * (NOVELTY - 1.0);
     weighed.retain(|&(_, spread, _)| spread > 1);
     let vector = weighed.iter().map(|&(term, _, weight)| (term, (weight / whole).sqrt())).collect();
     weighed.sort_unstable_by_key(|&(term, spread, _)| (term.is_light(), spread, term));

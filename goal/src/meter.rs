@@ -47,6 +47,10 @@ impl Meter {
         self.used.turns += u64::from(self.counted_to.is_some());
     }
 
+    pub fn is_counting(&self) -> bool {
+        self.counted_to.is_some()
+    }
+
     pub fn is_timing(&self) -> bool {
         self.timed_to.is_some()
     }

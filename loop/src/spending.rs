@@ -8,6 +8,11 @@ use crate::state::{Event, Stop};
 use crate::tick::Decision;
 use crate::{Pacemaker, peers};
 
+fn is_typed_run(harness: &Harness) -> bool {
+    let main = harness.main_state();
+    main.running && !main.automatic
+}
+
 impl Pacemaker {
     /// Ends the loop if its budget is spent, and says whether that was so. A run that the user typed is left alone.
     pub(crate) fn enforce_budget(&self, harness: &Harness) -> Result<bool> {
@@ -17,13 +22,13 @@ impl Pacemaker {
             return Ok(false);
         };
         let Some(limit) = it.budget.reached(&live.used(harness)?) else { return Ok(false) };
-        let (amount, main) = (limit.show(it.budget.get(limit).unwrap_or_default()), harness.main_state());
+        let amount = limit.show(it.budget.get(limit).unwrap_or_default());
         let why = format!("the loop reached its budget of {amount}");
         drop(live);
-        let would_go_on = (main.running && main.automatic) || peers::own_goal_is_active(harness);
-        self.live().overspent = would_go_on.then(|| why.clone());
+        let is_typed = is_typed_run(harness);
+        self.live().overspent = (!is_typed || peers::own_goal_is_active(harness)).then(|| why.clone());
         self.live().ended_by_budget = true;
-        if let Some(workers) = harness.workers().filter(|_| main.automatic) {
+        if let Some(workers) = harness.workers().filter(|_| !is_typed) {
             workers.abort_all(&why);
         }
         self.advance(harness, &it, Event::Decided(Decision::Stop(Stop::Budget(amount))))?;
@@ -34,19 +39,19 @@ impl Pacemaker {
         self.enforce_budget(harness)?;
         let live = self.live();
         match (&live.overspent, live.active().zip(live.prices.as_ref())) {
-            _ if !harness.main_state().automatic => Ok(()),
+            _ if is_typed_run(harness) => Ok(()),
             (Some(why), _) => Err(Error::refused(why).help("start another loop to carry on")),
             (None, priced) => priced.map_or(Ok(()), |(it, prices)| it.budget.check_price(prices, model)),
         }
     }
 
-    /// The refusal outlasts its run while a goal would start another. Being refused pauses the goal.
+    /// The refusal lasts until the user is back, since a goal or a task that ends would start another run.
     pub(crate) fn lift_refusal(&self, harness: &Harness, event: &SessionEvent) {
         if self.live().overspent.is_none() {
             return;
         }
         let is_over = match event {
-            SessionEvent::Settled { .. } => !peers::own_goal_is_active(harness),
+            SessionEvent::Prompted(prompt) => prompt.from_user,
             SessionEvent::Commanded => !harness.main_state().running,
             _ => false,
         };

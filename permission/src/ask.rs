@@ -24,7 +24,8 @@ pub(crate) async fn put_to_user(guard: &Guard, seat: &Seat, call: &ToolCall) -> 
     let _waiting = seat.wait();
     // Links, rules, the mode and plan mode can all change while an ask waits.
     let judge = async || Ok::<_, Error>(guard.judge(seat, &guard.subject(seat, call).await?));
-    let may_run_out = || !seat.agent().id.is_main() || harness.is_unattended();
+    // An open ask in a typed run would hold up a loop, a goals file or a cron job for good.
+    let may_run_out = || !seat.agent().id.is_main() || harness.is_unattended() || !harness.wakes().pending().is_empty();
     let answered = async {
         let dialog = harness.dialog().await.counting_down(may_run_out().then(|| guard.rulebook(harness).ask_timeout));
         let judgement = judge().await?;

@@ -2,10 +2,9 @@
 
 use std::time::Duration;
 
-use reins_core::terminal::{Choice, Fuse, Place};
-use reins_core::view::Line;
+use reins_core::terminal::{Choice, Fuse};
 use reins_core::{Harness, Result};
-use reins_tui::{Chooser, Pager};
+use reins_tui::Chooser;
 
 use crate::canvas::{Event, Focus};
 
@@ -23,19 +22,6 @@ pub(crate) async fn choose(harness: &Harness, choice: Choice, idle: Option<Durat
         match focus.next(None).await {
             Event::Key(key) if let Some(chosen) = chooser.press(key) => return Ok(chosen),
             Event::Closed => return Ok(Vec::new()),
-            Event::Key(_) | Event::Redraw => {}
-        }
-    }
-}
-
-pub(crate) async fn page(harness: &Harness, title: &str, lines: Vec<Line>) -> Result<()> {
-    let (mut focus, mut pager) = (Focus::new(harness)?, Pager::new(title, lines));
-    loop {
-        let lines = pager.frame(&focus.viewport());
-        focus.canvas.show(Place::Full, lines);
-        match focus.next(None).await {
-            Event::Key(key) if pager.press(key) => return Ok(()),
-            Event::Closed => return Ok(()),
             Event::Key(_) | Event::Redraw => {}
         }
     }

@@ -93,10 +93,6 @@ impl Presenter for Screen {
         dialogs::choose(harness, choice, self.settings(harness).idle).await
     }
 
-    async fn page(&self, harness: &Harness, title: &str, lines: Vec<Line>) -> Result<()> {
-        dialogs::page(harness, title, lines).await
-    }
-
     async fn browse(&self, harness: &Harness) -> Result<()> {
         browsing::browse(harness, self.settings(harness).idle).await
     }

@@ -3,12 +3,12 @@
 use std::process::ExitCode;
 use std::sync::Arc;
 
-use reins_core::budget::Budget;
 use reins_core::text::{for_terminal, one_line};
 use reins_core::{Error, Harness, Result, SessionEvent, ToolCall};
 use reins_goal::{EXIT_LIMITED, Goals, Report, Terms};
 use serde_json::{Value, json};
 
+use super::allowance::BudgetFlags;
 use super::headless::{Common, EXIT_INTERRUPTED, on_signal};
 
 #[derive(clap::Args)]
@@ -24,23 +24,13 @@ pub struct Arguments {
     /// What a read-only judge must find true before the goal is complete
     #[arg(long, value_name = "TEXT")]
     criterion: Option<String>,
-    /// Stop at this many tokens, subagents included, such as 80k
-    #[arg(long, value_name = "N")]
-    tokens: Option<String>,
-    /// Stop after this many responses of the main agent
-    #[arg(long, value_name = "N")]
-    turns: Option<String>,
-    /// Stop after working this long, such as 8h; waits do not count
-    #[arg(long, value_name = "DURATION")]
-    time: Option<String>,
-    /// Stop at this many US dollars
-    #[arg(long, value_name = "USD")]
-    cost: Option<String>,
     /// Carry on the goal of an earlier session; budget flags replace its limits
     #[arg(long, value_name = "SESSION", conflicts_with_all = ["objective", "check", "criterion"])]
     resume: Option<String>,
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    limits: BudgetFlags,
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
@@ -72,7 +62,7 @@ async fn pursue(arguments: &Arguments, terms: Terms, goals: &Goals, harness: &Ha
         },
         (Some(session), None) => return Err(no_goal_in(session)),
     }
-    let resume = format!("reins goal --resume {}", harness.session());
+    let resume = format!("reins goal --resume {}{}", harness.session(), arguments.common.to_repeat());
     eprintln!("If it stops early: {resume}");
     let ended = interrupted.run_until_cancelled(harness.quiet()).await;
     if ended.is_none() {
@@ -129,7 +119,7 @@ fn plain(report: &Report) -> String {
 impl Arguments {
     /// Faults are found here, before Pi is started.
     fn terms(&self) -> Result<Terms> {
-        let budget = Budget::from_typed([&self.tokens, &self.turns, &self.time, &self.cost].map(Option::as_deref))?;
+        let budget = self.limits.budget()?;
         let objective = self.objective.join(" ").trim().into();
         let terms = Terms { objective, criterion: self.criterion.clone(), check: self.check.clone(), budget };
         if self.resume.is_none() {

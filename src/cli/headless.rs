@@ -47,6 +47,20 @@ impl Common {
         Ok((self.start_with(modules.all(), pi_flags, session, notices).await?, modules))
     }
 
+    /// The flags that a resumed run must be given again, each after a space and quoted for a shell.
+    pub fn to_repeat(&self) -> String {
+        let mut words: Vec<_> = self.mode.iter().map(|mode| format!("--mode={mode}")).collect();
+        words.extend(self.grants.iter().map(|grant| format!("--grant={grant}")));
+        words.extend(self.approve.then(|| "--approve".into()));
+        #[cfg(feature = "remote")]
+        words.extend(self.server.to_repeat());
+        let quoted = |word: &String| match word.split_once('=') {
+            Some((flag, value)) => format!(" {flag} {}", shlex::try_quote(value).unwrap_or_default()),
+            None => format!(" {word}"),
+        };
+        words.iter().map(quoted).collect()
+    }
+
     pub fn modules(&self) -> Result<Modules> {
         Ok(Modules {
             permission: Permission::with(Overrides { mode: self.mode, grants: self.grants.clone() })?,

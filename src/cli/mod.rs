@@ -1,5 +1,6 @@
 //! The commands of the `reins` program, a file each.
 
+mod allowance;
 pub mod away;
 pub mod check;
 pub mod completions;

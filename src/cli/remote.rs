@@ -32,6 +32,19 @@ pub struct ServerFlags {
 }
 
 impl ServerFlags {
+    /// As `--flag=value`. What comes before an `@` in the URL is a secret, and is left for the user to type.
+    pub fn to_repeat(&self) -> Vec<String> {
+        let url = self.nats.as_ref().map(|url| format!("--nats={}", if url.contains('@') { "URL" } else { url }));
+        let files = [
+            ("creds", &self.creds),
+            ("tls-ca", &self.tls_ca),
+            ("tls-cert", &self.tls_cert),
+            ("tls-key", &self.tls_key),
+        ];
+        let files = files.into_iter().filter_map(|(flag, path)| Some(format!("--{flag}={}", path.as_ref()?.display())));
+        url.into_iter().chain(files).collect()
+    }
+
     /// `None` if neither the flags nor the user's config name one.
     pub fn server(&self) -> Result<Option<Server>> {
         let agent_dir = reins_pi::agent_dir()?;

@@ -9,16 +9,17 @@ use pi_reins::Modules;
 use reins_core::{Error, Harness, Level, Result, SessionId, text};
 use reins_swarm::{Isolation, Launch, OnQuota, Status, Supervision, Swarm};
 
+use super::allowance::{Allowance, BudgetFlags};
 use super::headless::{Common, EXIT_INTERRUPTED, on_signal};
 use super::swarm_output::{self, Progress};
 
 const MAX_INPUT_BYTES: u64 = 64 << 20;
-const EXIT_QUOTA: u8 = 3;
+const EXIT_SPENT: u8 = 3;
 
 #[derive(clap::Args)]
 #[command(
     after_help = "Example:\n  git ls-files '*.rs' | reins swarm --items - --type explore --template 'Summarise {{item}}'\n\n\
-    Exit status: 0 all done, 1 some not done or not applied, 2 bad usage, 3 quota spent, 130 interrupted"
+    Exit status: 0 all done, 1 some not done or not applied, 2 bad usage, 3 budget or quota spent, 130 interrupted"
 )]
 pub struct Arguments {
     /// The prompt, with {{item}} where each item goes
@@ -50,10 +51,13 @@ pub struct Arguments {
     wait: bool,
     #[command(flatten)]
     common: Common,
+    #[command(flatten)]
+    limits: BudgetFlags,
 }
 
 pub async fn run(arguments: Arguments) -> Result<ExitCode> {
     let launch = arguments.launch()?;
+    arguments.limits.budget()?;
     let progress = Progress::default();
     let speaker = progress.clone();
     // Plain notices name slash commands, which mean nothing here.
@@ -62,9 +66,11 @@ pub async fn run(arguments: Arguments) -> Result<ExitCode> {
             speaker.say(text);
         }
     });
-    let (pi, modules) =
-        arguments.common.start(&["--no-session"], arguments.resume.clone().map(SessionId), notices).await?;
-    let ended = supervise(&arguments, launch, &modules, &pi.harness, &progress).await;
+    let (modules, allowance) = (arguments.common.modules()?, Arc::new(Allowance::default()));
+    let (mut all, session) = (modules.all(), arguments.resume.clone().map(SessionId));
+    all.push(allowance.clone());
+    let pi = arguments.common.start_with(all, &["--no-session"], session, notices).await?;
+    let ended = supervise(&arguments, launch, &modules, &allowance, &pi.harness, &progress).await;
     pi.stop().await;
     ended
 }
@@ -73,6 +79,7 @@ async fn supervise(
     arguments: &Arguments,
     launch: Option<Launch>,
     modules: &Modules,
+    allowance: &Allowance,
     harness: &Harness,
     progress: &Progress,
 ) -> Result<ExitCode> {
@@ -81,7 +88,7 @@ async fn supervise(
         Some(launch) => launch.prepare(harness).await?,
         None => arguments.unfinished(harness).await?,
     };
-    let resume = format!("reins swarm --resume {}", harness.session());
+    let resume = format!("reins swarm --resume {}{}", harness.session(), arguments.common.to_repeat());
     progress.say(&format!(
         "{}, {} at once. If it stops early: {resume}",
         text::count(swarm.members.len(), "member"),
@@ -91,9 +98,14 @@ async fn supervise(
     let supervision = Supervision {
         interrupted: interrupted.clone(),
         on_quota: if arguments.wait { OnQuota::Wait } else { OnQuota::Return },
+        only_parked: false,
         progress: Some(Box::new(move |tally| painter.show(tally))),
     };
-    let swarm = modules.swarms.run(harness, swarm, supervision).await?;
+    allowance.begin(harness, arguments.limits.budget()?).await?;
+    let swarm = tokio::select! { biased;
+        ran = modules.swarms.run(harness, swarm, supervision) => ran?,
+        never = allowance.keep_time(harness) => never,
+    };
     progress.finish();
     super::print(&if arguments.common.json {
         swarm_output::json(&swarm, harness)
@@ -107,8 +119,11 @@ async fn supervise(
         _ if !swarm.is_resumable() => return Ok(ExitCode::FAILURE),
         _ if interrupted.is_cancelled() => ("Interrupted.", EXIT_INTERRUPTED),
         _ if harness.closing().is_cancelled() => ("Pi exited while the swarm ran.", 1),
+        _ if allowance.spent().is_some() => {
+            ("The budget is spent; a resumed run takes budget flags of its own.", EXIT_SPENT)
+        }
         _ if swarm.members.iter().any(|member| member.state.waits_for_quota()) => {
-            ("The quota is spent; --wait waits for it.", EXIT_QUOTA)
+            ("The quota is spent; --wait waits for it.", EXIT_SPENT)
         }
         _ if swarm.tally().done == swarm.members.len() => ("Not all changes are applied.", 1),
         _ => ("Not all are done.", 1),

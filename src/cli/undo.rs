@@ -24,8 +24,10 @@ pub struct Arguments {
 #[derive(clap::Subcommand)]
 enum Command {
     /// List the snapshots, newest first; the default
+    #[command(after_help = "Example:\n  reins undo list --json")]
     List,
     /// Show what has changed since a snapshot
+    #[command(after_help = "Example:\n  reins undo diff last src/")]
     Diff {
         #[arg(default_value = "last")]
         id: String,
@@ -33,6 +35,7 @@ enum Command {
         paths: Vec<PathBuf>,
     },
     /// Put files back as a snapshot has them, after a snapshot of the present
+    #[command(after_help = "Example:\n  reins undo restore 3f2a9c1b src/main.rs")]
     Restore {
         /// An id from the list, or `last`
         id: String,
@@ -40,6 +43,7 @@ enum Command {
         paths: Vec<PathBuf>,
     },
     /// Take a snapshot now
+    #[command(after_help = "Example:\n  reins undo save 'the upgrade'")]
     Save {
         /// What you are about to do
         #[arg(default_value = "your next step")]

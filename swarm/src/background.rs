@@ -32,7 +32,8 @@ impl Launcher for Swarms {
         // This waits for every module's recovery, ours included.
         harness.own().await?;
         let swarm = records::numbered(harness, number)?;
-        let supervision = Supervision { on_quota: tools::on_quota(harness)?, ..Supervision::default() };
+        let supervision =
+            Supervision { on_quota: tools::on_quota(harness)?, only_parked: true, ..Supervision::default() };
         let agents = swarm.members.iter().map(|member| member.agent.clone()).collect();
         self.live().in_background.insert(number, Followed { agents, journal });
         let obey_stop = async {

@@ -106,7 +106,7 @@ async fn resume(swarms: &Swarms, harness: &Harness) -> Result<String> {
     let (id, tally) = (swarm.id(), swarm.tally());
     // A resume that cannot be stored would be lost with the engine.
     harness.store().require_writable()?;
-    Ok(match resumption::resume(swarms, harness, swarm)? {
+    Ok(match resumption::resume(swarms, harness, swarm, false)? {
         true if tally.done == tally.total() => format!("Finishing {id}."),
         true => format!("Resuming {id}: {} left.", count(tally.total() - tally.done, "member")),
         false if tally.parked > 0 => format!("{id} is running: {tally}. Trying the parked ones now."),

@@ -71,7 +71,7 @@ impl Workers for Swarms {
     fn resume_parked(&self, harness: &Harness) -> Result<bool> {
         let in_background = self.unpark_background(harness)?;
         let parked = self.latest_resumable(harness)?.filter(Swarm::waits_for_quota);
-        parked.map_or(Ok(in_background), |swarm| resumption::resume(self, harness, swarm).map(|_| true))
+        parked.map_or(Ok(in_background), |swarm| resumption::resume(self, harness, swarm, true).map(|_| true))
     }
 
     fn live_swarms(&self) -> Vec<SwarmGlance> {

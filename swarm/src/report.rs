@@ -42,10 +42,28 @@ impl Swarm {
 /// Writes the uncut report beside the transcripts, and to `output_path`.
 pub(crate) fn save(harness: &Harness, swarm: &Swarm) {
     let full = full(swarm);
-    for path in [&swarm.report_path(harness)].into_iter().chain(&swarm.output_path) {
+    let write = |path: &Path| {
         let written = fs::create_dir_all(path.parent().unwrap_or(path)).and_then(|()| fs::write(path, &full));
-        harness.warn_once(written.map_err(Error::file("write the report to", path)));
+        written.map_err(Error::file("write the report to", path))
+    };
+    harness.warn_once(write(&swarm.report_path(harness)));
+    if let Some(path) = &swarm.output_path {
+        let written = write(path);
+        let fault = written.as_ref().err().map(|error| &error.cause);
+        harness.warn_once(harness.store().set(harness.session(), &fault_key(swarm), &fault).and(written));
     }
+}
+
+fn fault_key(swarm: &Swarm) -> String {
+    format!("swarm.unsaved.{}", swarm.number)
+}
+
+/// The report in at most `bytes`, after a note if `output_path` lacks it.
+pub(crate) fn inline(harness: &Harness, swarm: &Swarm, bytes: usize) -> String {
+    let fault = harness.warn_once(harness.store().get::<Option<String>>(harness.session(), &fault_key(swarm)));
+    let note =
+        fault.flatten().flatten().map(|fault| format!("<note>{}</note>\n", body(&fault, TAGS))).unwrap_or_default();
+    format!("{note}{}", fitted(harness, swarm, bytes.saturating_sub(note.len())))
 }
 
 pub(crate) fn full(swarm: &Swarm) -> String {
@@ -59,7 +77,7 @@ pub(crate) fn full_entry(member: &Member) -> String {
 
 /// The report in at most `bytes`, if its members' attributes fit.
 /// Short messages stay whole, and the long ones share the rest evenly.
-pub(crate) fn inline(harness: &Harness, swarm: &Swarm, bytes: usize) -> String {
+fn fitted(harness: &Harness, swarm: &Swarm, bytes: usize) -> String {
     let (whole, full_path) = (full(swarm), swarm.report_path(harness));
     if whole.len() <= bytes {
         return whole;

@@ -11,9 +11,9 @@ use crate::{NAME, Reason, State, Supervision, Swarm, Swarms, records, report, ru
 const RESUMED_KEY: &str = "swarm.resumed";
 
 /// False if it was running already, in which case its parked members are tried again.
-pub(crate) fn resume(swarms: &Swarms, harness: &Harness, swarm: Swarm) -> Result<bool> {
+pub(crate) fn resume(swarms: &Swarms, harness: &Harness, swarm: Swarm, only_parked: bool) -> Result<bool> {
     let running = swarms.live().runs.get(&swarm.number).inspect(|controls| controls.unpark.notify_one()).is_some();
-    if running { Ok(false) } else { run_for_parent(swarms, harness, swarm).map(|()| true) }
+    if running { Ok(false) } else { run_for_parent(swarms, harness, swarm, only_parked).map(|()| true) }
 }
 
 pub(crate) fn compose_report(harness: &Harness, wake: &Wake) -> Result<Delivery> {
@@ -32,7 +32,7 @@ fn awaiting_report(harness: &Harness, wake: &Wake) -> Result<Option<Swarm>> {
 }
 
 /// Runs a swarm that no tool call waits for, and gives the main agent its report.
-fn run_for_parent(swarms: &Swarms, harness: &Harness, swarm: Swarm) -> Result<()> {
+fn run_for_parent(swarms: &Swarms, harness: &Harness, swarm: Swarm, only_parked: bool) -> Result<()> {
     let (number, id) = (swarm.number, swarm.id());
     harness.wakes().cancel(NAME, &id)?;
     edit_resumed(harness, |resumed| _ = resumed.insert(number))?;
@@ -43,6 +43,7 @@ fn run_for_parent(swarms: &Swarms, harness: &Harness, swarm: Swarm) -> Result<()
     };
     let supervision = Supervision {
         on_quota: tools::on_quota(harness)?,
+        only_parked,
         progress: Some(Box::new(progress)),
         ..Supervision::default()
     };
@@ -57,6 +58,7 @@ fn run_for_parent(swarms: &Swarms, harness: &Harness, swarm: Swarm) -> Result<()
             if !tools::was_cancelled(&swarm) {
                 return owner.wakes().request(NAME, Wake::soon(&id, format!("the report of {id}")));
             }
+            swarm.mark_reported(&owner);
             owner.frontend().notify(Level::Info, &format!("{id} was cancelled: {}.", swarm.tally()));
             Ok(())
         });
@@ -94,7 +96,7 @@ pub(crate) async fn recover(swarms: &Swarms, harness: &Harness, reason: StartRea
         swarm.halt(harness, &killed)?;
         match reason {
             StartReason::Restarted if resumed.contains(&swarm.number) && !has_ended(&swarm) => {
-                run_for_parent(swarms, harness, swarm)?;
+                run_for_parent(swarms, harness, swarm, true)?;
             }
             // Its report is on its way, or its tool call is about to be made again.
             StartReason::Restarted => {}

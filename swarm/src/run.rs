@@ -21,7 +21,7 @@ use crate::routing::Router;
 use crate::settings::Settings;
 use crate::{Member, Reason, State, Swarm, Swarms, Tally, records, report};
 
-/// The footer is sorted by key, and this keeps the count of agents beside that of tasks.
+/// Pi's own footer is sorted by key, and this keeps the count of agents beside that of tasks.
 pub(crate) const FOOTER_KEY: &str = "task-agents";
 const PAINT_EVERY: Duration = Duration::from_millis(250);
 const QUOTA_POLL: Duration = Duration::from_secs(15 * 60);
@@ -46,6 +46,8 @@ pub struct Supervision {
     /// Aborts the members that are not finished.
     pub interrupted: CancellationToken,
     pub on_quota: OnQuota,
+    /// Members that failed or were stopped stay so. For a run that nobody has just asked for.
+    pub only_parked: bool,
     /// Told of changes, four times a second at most.
     pub progress: Option<Box<dyn Fn(Tally) + Send + Sync>>,
 }
@@ -149,8 +151,12 @@ struct Run<'a> {
 
 impl Run<'_> {
     async fn enqueue_unfinished(&mut self) -> Result<()> {
+        let is_retried = |state: &State| match state {
+            State::Parked(_) => true,
+            other => other.stop().is_some() && !self.supervision.only_parked,
+        };
         let stopped: Vec<_> =
-            (0..self.swarm.members.len()).filter(|&at| self.swarm.members[at].state.stop().is_some()).collect();
+            (0..self.swarm.members.len()).filter(|&at| is_retried(&self.swarm.members[at].state)).collect();
         if !stopped.is_empty() {
             let router =
                 Router { catalog: &self.harness.host().catalog().await?, tiers: &Settings::of(self.harness)?.models };

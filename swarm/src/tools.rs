@@ -119,6 +119,7 @@ pub(crate) async fn run(swarms: &Swarms, harness: &Harness, invocation: Invocati
     let supervision = Supervision {
         interrupted: invocation.interrupted,
         on_quota: on_quota(harness)?,
+        only_parked: true,
         progress: Some(Box::new(progress)),
     };
     let swarm = swarms.run(harness, swarm, supervision).await?;

@@ -98,6 +98,21 @@ async fn time_in_the_limiters_queue_does_not_count_toward_the_timeout() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn only_a_resume_that_was_asked_for_retries_a_dismissed_member() {
+    let rig = Rig::new(|seat, _| ask(seat, 5 * MINUTE)).await;
+    let dismiss = async {
+        sleep(MINUTE).await;
+        assert!(rig.swarms.stop_member(&reins_core::AgentId("agent-2".into())));
+    };
+    let (mut swarm, ()) = tokio::join!(rig.run(2, OnQuota::Return), dismiss);
+    for (only_parked, second) in [(true, Some(Reason::Dismissed)), (false, None)] {
+        swarm =
+            rig.swarms.run(&rig.harness, swarm, Supervision { only_parked, ..Supervision::default() }).await.unwrap();
+        assert_eq!(reasons(&swarm), [None, second]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_member_is_warned_and_then_cut_off_at_thirty_minutes() {
     let (rig, began) = (Rig::new(|seat, _| ask(seat, 31 * MINUTE)).await, Instant::now());
     let swarm = rig.run(1, OnQuota::Return).await;

@@ -202,7 +202,7 @@ fn every_test_that_is_named_for_a_failure_exists() {
     let code: String = files.map(|file| fs::read_to_string(file).unwrap()).collect();
     let named: Vec<_> = page("docs/failures.md").spans.iter().filter(|span| !span.contains(' ')).collect();
     assert!(named.len() >= 40);
-    assert_eq!(named.into_iter().filter(|name| !code.contains(&format!(" fn {name}()"))).collect::<Vec<_>>(), [""; 0]);
+    assert_eq!(named.into_iter().filter(|name| !code.contains(&format!("fn {name}()"))).collect::<Vec<_>>(), [""; 0]);
 }
 
 #[test]

@@ -8,7 +8,7 @@ use reins_core::view::{Line, Role};
 use crate::layout::{clip, width};
 
 /// Other keys come after these, by name.
-const ORDER: [&str; 8] = ["mode", "plan", "goal", "goals", "loop", "agents", "tasks", "inbox"];
+const ORDER: [&str; 8] = ["mode", "plan", "goal", "goals", "loop", "task-agents", "tasks", "inbox"];
 const SEPARATOR: &str = " │ ";
 const TERMINAL_ROWS_FOR_EACH_LINE: usize = 6;
 
@@ -33,7 +33,7 @@ fn role(key: &str, text: &str) -> Role {
     match key {
         "mode" if text != "manual" => Role::Warning,
         "inbox" => Role::Warning,
-        "plan" | "agents" | "tasks" => Role::Accent,
+        "plan" | "task-agents" | "tasks" => Role::Accent,
         _ => Role::Muted,
     }
 }

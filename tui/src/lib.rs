@@ -16,5 +16,4 @@ pub mod swarm;
 pub use chooser::Chooser;
 pub use footer::footer;
 pub use fuse::Countdown;
-pub use pager::Pager;
 pub use spinner::{Spinner, TICK};

@@ -3,29 +3,8 @@
 use reins_core::terminal::{Key, Viewport};
 use reins_core::view::Line;
 
-use crate::layout::{confine, fill, heading, hints, key_name, key_pair, rule};
+use crate::layout::{confine, fill, hints, key_name, key_pair, rule};
 use crate::scroll::Scroll;
-
-pub struct Pager {
-    title: Line,
-    text: Scroll,
-}
-
-impl Pager {
-    pub fn new(title: &str, lines: Vec<Line>) -> Self {
-        Self { title: heading(title), text: Scroll::new(lines) }
-    }
-
-    pub fn frame(&mut self, viewport: &Viewport) -> Vec<Line> {
-        frame(self.title.clone(), &mut self.text, Line::default(), "close", viewport)
-    }
-
-    /// Whether the key closes it.
-    pub fn press(&mut self, key: Key) -> bool {
-        self.text.press(key);
-        closes(key)
-    }
-}
 
 pub(crate) fn closes(key: Key) -> bool {
     matches!(key, Key::Cancel | Key::Char('q'))

@@ -18,10 +18,6 @@ pub(crate) struct Scroll {
 }
 
 impl Scroll {
-    pub(crate) fn new(lines: Vec<Line>) -> Self {
-        Self { lines, ..Self::default() }
-    }
-
     pub(crate) fn following() -> Self {
         Self { follows: true, ..Self::default() }
     }

@@ -56,22 +56,20 @@ async fn scan(harness: &Harness, search: Search) -> Result<Report> {
 }
 
 async fn pick(harness: &Harness, report: &Report) -> Result<Vec<Candidate>> {
+    let mut picked = Vec::new();
     for (page, candidates) in report.candidates.chunks(PAGE).enumerate() {
         let (start, end) = (page * PAGE, page * PAGE + candidates.len());
         harness.frontend().notify(Level::Lasting, &report.listing(start..end));
-        let all = format!("All of {} to {end}, in turn", start + 1);
         let numbered =
             (start + 1..).zip(candidates).map(|(number, it)| format!("{number}. {} ({})", it.name, it.figures()));
         let numbered: Vec<_> = numbered.collect();
         let mut options: Vec<_> = numbered.iter().map(String::as_str).collect();
-        options.extend((candidates.len() > 1).then_some(all.as_str()));
         options.extend((end < report.candidates.len()).then_some(MORE));
-        match harness.dialog().await.pick("Which should become a workflow?", &options).await? {
-            None => break,
-            Some(chosen) if chosen < candidates.len() => return Ok(vec![candidates[chosen].clone()]),
-            Some(chosen) if options[chosen] == all => return Ok(candidates.into()),
-            Some(_) => {}
+        let chosen = harness.dialog().await.pick_several("Which should become a workflow?", &options).await?;
+        picked.extend(chosen.iter().filter_map(|&at| candidates.get(at).cloned()));
+        if !chosen.contains(&candidates.len()) {
+            break;
         }
     }
-    Ok(Vec::new())
+    Ok(picked)
 }

@@ -20,7 +20,7 @@ impl Rig {
         fake.record().has_ui = true;
         let rig = Self { harness: fake.open("s", StartReason::Opened, vec![Arc::new(Finder::default())]).await, fake };
         assert_eq!(rig.fake.record().tools_added, [""; 0]);
-        rig.answer(&["All of 1 to 2, in turn"]);
+        rig.answer(&["All of them"]);
         rig.harness.run_command("loop-finder", "'my chats'").await.unwrap();
         rig
     }

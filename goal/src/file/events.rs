@@ -35,7 +35,7 @@ impl Live {
         }
     }
 
-    fn stop(&mut self, harness: &Harness, reason: String) {
+    pub(super) fn stop(&mut self, harness: &Harness, reason: String) {
         harness.frontend().notify(Level::Warning, &format!("The goals file is paused: {reason}"));
         self.enter(Phase::Paused(reason));
         self.stopped_short = true;

@@ -1,4 +1,4 @@
-//! Keeps agents from ticking goals, or dropping the Interview, by editing the file.
+//! Keeps agents from ticking or dropping goals, or dropping the Interview, by editing the file.
 //!
 //! A `write` or `edit` is judged before it runs. A shell command that names the file cannot be, so what it did is
 //! undone after it.
@@ -42,6 +42,16 @@ fn keeps_interview(before: &Document, after: &Document) -> bool {
 }
 
 impl GoalsFile {
+    /// A goal that `after` cancels or lacks, with no user there to have asked for that. Goals may be reworded.
+    fn dropped<'a>(&self, harness: &Harness, before: &'a Document, after: &Document) -> Option<&'a GoalLine> {
+        let stands = |goal: &&GoalLine| goal.mark != Mark::Cancelled;
+        let (was, is): (Vec<_>, Vec<_>) =
+            (before.goals.iter().filter(stands).collect(), after.goals.iter().filter(stands).collect());
+        let main = harness.main_state();
+        let is_guarded = is.len() < was.len() && (main.automatic || !main.running) && self.live().is_working();
+        was.into_iter().find(|goal| is_guarded && !is.iter().any(|kept| kept.text == goal.text))
+    }
+
     pub fn check_call(&self, seat: &Seat, call: &ToolCall) -> Result<Verdict> {
         let (harness, Ok(attachment)) = (seat.harness(), self.attachment()) else { return Ok(Verdict::Allow) };
         let is_the_file = |path| harness.host().resolve(path) == harness.host().resolve(&attachment.label());
@@ -58,6 +68,13 @@ impl GoalsFile {
         if let Some(after) = outcome_of(call, &before.text).map(Document::parse) {
             if let Some((goal, _)) = forged(harness, &before, &after)?.first() {
                 let reason = format!("this would mark {:?} as [{}]. {ADVICE}", goal.text, goal.mark.symbol());
+                return Ok(Verdict::Deny { reason });
+            }
+            if let Some(goal) = self.dropped(harness, &before, &after) {
+                let reason = format!(
+                    "this would drop {:?}, which only the user may do. Say in the Log why it should go",
+                    goal.text
+                );
                 return Ok(Verdict::Deny { reason });
             }
             if keeps_interview(&before, &after) {
@@ -83,6 +100,16 @@ impl GoalsFile {
             notes.push("reins put back the Interview, which is the user's own words.".into());
             Ok(mended.with_interview_entry(&before.interview()))
         }));
+        let after = disk::read(&attachment.path(harness)).ok();
+        if let Some(goal) = after.and_then(|after| self.dropped(harness, &before, &after)) {
+            let reason =
+                format!("an agent dropped the goal {:?}; put it back if you want it, then /goals resume", goal.text);
+            harness.warn_once(self.update(harness, |live| {
+                live.stop(harness, reason);
+                Ok(())
+            }));
+            notes.push("Only the user may drop a goal, so reins has paused the goals file.".into());
+        }
         notes.iter().for_each(|note| text += &format!("\n\n{note}"));
         text
     }

@@ -54,6 +54,9 @@ impl Live {
     fn await_word(&mut self) {
         let Some(goal) = self.agenda.goal.as_mut().filter(|goal| goal.is_unfinished()) else { return };
         goal.tally.dormant = goal.is_going();
+        if goal.is_left_running() {
+            goal.tally.meter.stop();
+        }
         if let State::BudgetLimited(stage) = &mut goal.state {
             *stage = WrapUp::Over;
         }
@@ -65,6 +68,7 @@ impl Live {
         let Some(goal) = &mut self.agenda.goal else { return };
         match (event, &mut goal.state) {
             (SessionEvent::Commanded, State::BudgetLimited(stage @ WrapUp::Given)) if is_idle => *stage = WrapUp::Over,
+            (SessionEvent::Commanded, State::Paused | State::Blocked) if is_idle => goal.tally.meter.stop(),
             (SessionEvent::Prompted(prompt), state) => {
                 if prompt.from_user {
                     if let State::BudgetLimited(stage) = state {
@@ -176,7 +180,8 @@ impl Live {
             return Err(Error::refused(wording::standing(goal)));
         }
         // A run that ends its goal gets a last word, but does not leave the budget behind.
-        let is_bound = self.run.engaged && (self.run.has_replied_since_stop || !is_main) && !self.run.attended;
+        let is_bound = !self.run.attended
+            && if self.run.engaged { self.run.has_replied_since_stop || !is_main } else { goal.is_left_running() };
         if let Some(limit) = goal.terms.budget.reached(&used).filter(|_| is_bound && !goal.is_winding_down()) {
             return Err(Error::refused(goal.spent(limit)));
         }

@@ -163,6 +163,13 @@ impl Goal {
         self.is_active() || matches!(self.state, State::UsageLimited { resume_at: Some(_) })
     }
 
+    /// It has stopped with no user there, and none has come since. What it set going is still held to the budget.
+    pub fn is_left_running(&self) -> bool {
+        matches!(self.state, State::Paused | State::Blocked)
+            && self.actor != Actor::User
+            && self.tally.meter.is_counting()
+    }
+
     pub fn is_winding_down(&self) -> bool {
         matches!(self.state, State::BudgetLimited(stage) if stage != WrapUp::Over)
     }

@@ -97,7 +97,10 @@ impl Live {
             self.pursued |= is_awake;
             self.run.engaged |= is_awake && harness.main_state().running;
             // What a run spends after the goal has stopped, such as its last reply, is still the goal's.
-            let is_counting = goal.is_going() || goal.is_winding_down() || self.run.engaged;
+            let is_counting = goal.is_going()
+                || goal.is_winding_down()
+                || self.run.engaged
+                || (goal.is_left_running() && !self.run.attended);
             let is_timing = is_awake && goal.wait().is_none() && harness.hold().is_none();
             goal.tally.meter.switch(harness, is_counting, is_timing)?;
             if before.is_none_or(|before| before.id != goal.id || before.tally != goal.tally) {

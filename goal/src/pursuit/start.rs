@@ -11,6 +11,14 @@ use crate::settings::GoalSettings;
 use crate::{Goals, fresh_id, judge, user};
 
 impl Live {
+    /// Stops the run and the workers of a goal that is about to go.
+    fn abandon(&mut self, why: &str) {
+        if self.agenda.goal.as_ref().is_some_and(|goal| goal.is_going() || goal.is_winding_down()) {
+            self.effects.push(Effect::AbortWorkers(why.into()));
+        }
+        self.interrupt();
+    }
+
     pub(super) fn require_vacancy(&self) -> Result<()> {
         self.agenda.goal.as_ref().filter(|goal| goal.is_unfinished()).map_or(Ok(()), |goal| {
             let objective = one_line(&goal.terms.objective, 80);
@@ -91,10 +99,7 @@ impl Pursuit {
     pub(super) fn cancel(&self, harness: &Harness) -> Result<String> {
         self.update(harness, |live, _| {
             let goal = live.goal()?.clone();
-            if goal.is_going() || goal.is_winding_down() {
-                live.effects.push(Effect::AbortWorkers("the goal was cancelled".into()));
-            }
-            live.interrupt();
+            live.abandon("the goal was cancelled");
             live.effects.push(Effect::Cancel);
             (live.agenda.goal, live.untold) = (None, goal.is_unfinished());
             let queue = if live.agenda.queue.is_empty() { "" } else { " The queue is kept; /goal skip starts it." };
@@ -149,7 +154,7 @@ impl Goals {
         harness.frontend().add_tools(&tools::DEFERRED);
         self.pursuit.update(harness, |live, _| {
             check_vacancy(live)?;
-            live.interrupt();
+            live.abandon("the goal was replaced");
             live.agenda.goal = Some(goal);
             Ok(())
         })
@@ -175,7 +180,7 @@ impl Goals {
         self.make_way_for_goal(harness, None).await?;
         harness.frontend().add_tools(&tools::DEFERRED);
         self.pursuit.update(harness, |live, _| {
-            live.interrupt();
+            live.abandon("the goal was skipped");
             live.agenda.advance();
             Ok(wording::next_in_queue(live.goal()?))
         })

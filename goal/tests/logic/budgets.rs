@@ -158,3 +158,26 @@ async fn ending_a_goal_is_no_way_out_of_its_budget() {
     rig.settle(Outcome::Refused);
     assert_eq!(rig.harness.quiet().await, Some(0));
 }
+
+#[tokio::test(start_paused = true)]
+async fn pausing_its_goal_does_not_free_the_models_agents_from_the_budget() {
+    let rig = Rig::pursuing("--tokens 300 fix it").await;
+    rig.calls("update_goal", json!({ "status": "paused", "reason": "the agents are at it" })).await;
+    rig.settle(Outcome::Completed);
+    for admitted in [true, true, false] {
+        assert_eq!(rig.request_by(&rig.worker(), Purpose::Turn).await, admitted);
+    }
+    rig.user_types("what happened?").await;
+    assert!(rig.request_by(&rig.worker(), Purpose::Turn).await);
+    assert_eq!((rig.status(), rig.used("tokens")), ("paused", 300));
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_goal_that_is_replaced_or_skipped_takes_its_agents_with_it() {
+    for command in ["replace another", "skip"] {
+        let rig = Rig::pursuing("fix it").await;
+        rig.goal("add a third").await;
+        rig.goal(command).await;
+        assert_eq!(*rig.crew.0.lock().unwrap(), ["abort"], "{command}");
+    }
+}

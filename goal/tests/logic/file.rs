@@ -223,6 +223,29 @@ async fn an_agent_cannot_tick_a_goal_by_editing() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_agent_drops_a_goal_only_in_a_run_that_the_user_typed() {
+    let rig = Rig::working("", SAMPLE).await;
+    let edit = |old, new| rig.verdict("edit", json!({ "path": NAME, "edits": [{ "oldText": old, "newText": new }] }));
+    for (old, new) in [("2. [ ]", "2. [-]"), ("2. [ ] goal: memory stays flat\n", "")] {
+        assert!(matches!(edit(old, new).await, Verdict::Deny { reason } if reason.contains("memory stays flat")));
+    }
+    assert_eq!(edit("stays flat", "stays level").await, Verdict::Allow);
+    rig.says_something().await;
+    rig.user_types("never mind the memory").await;
+    assert_eq!(edit("2. [ ]", "2. [-]").await, Verdict::Allow);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_shell_command_that_drops_a_goal_pauses_the_file() {
+    let rig = Rig::working("", SAMPLE).await;
+    let (seat, sed) = (rig.worker(), call("bash", json!({ "command": format!("sed -i /flat/d {NAME}") })));
+    assert_eq!(seat.check_call(&sed).await, Verdict::Review);
+    rig.save(SAMPLE.replace("2. [ ] goal: memory stays flat\n", ""));
+    assert_has(&seat.review_result(&sed, String::new()), &["paused the goals file"]);
+    assert_has(&rig.notice(), &["memory stays flat", "/goals resume"]);
+}
+
+#[tokio::test(start_paused = true)]
 async fn the_file_has_a_budget_too() {
     let rig = Rig::working("--tokens 200", SAMPLE).await;
     rig.runs("ls", "").await;

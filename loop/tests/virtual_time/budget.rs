@@ -75,3 +75,13 @@ async fn a_cost_budget_admits_no_model_without_a_price() {
     let refusal = Seat::new(&rig.harness, Agent::main()).request(unpriced, Purpose::Turn).await.err().unwrap();
     assert_has(&refusal.to_string(), &["local/free has no price"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn the_budget_binds_agents_that_work_on_between_runs() {
+    let rig = Rig::looping("--tokens 200 5m go").await;
+    rig.start_typed_run();
+    rig.settle(0.1);
+    rig.spend("agent-1").await.unwrap();
+    rig.spend("agent-1").await.unwrap();
+    assert!(rig.spend("agent-1").await.is_err() && rig.spend("agent-2").await.is_err());
+}

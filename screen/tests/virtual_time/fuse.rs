@@ -1,6 +1,5 @@
 use reins_core::glance::Phase;
 use reins_core::terminal::{Key, Place};
-use reins_core::view::{Line, Role};
 use tokio::task::JoinHandle;
 
 use crate::rig::{Rig, wait};
@@ -72,11 +71,9 @@ async fn the_browser_is_fused_only_while_nothing_runs() {
 }
 
 #[tokio::test(start_paused = true)]
-async fn without_a_terminal_a_page_is_a_notice_and_several_are_one_or_all() {
+async fn without_a_terminal_several_are_one_or_all() {
     let rig = Rig::new(&[]).await;
     rig.fake.record().terminal = None;
-    rig.harness.page("Brief", Line::all("a\nb", Role::Accent)).await.unwrap();
-    assert_eq!(rig.notices(), ["Brief\na\nb"]);
     for (answer, chosen) in [(Some("two"), vec![1]), (Some("All of them"), vec![0, 1]), (None, vec![])] {
         rig.fake.record().answers.push_back(answer.map(String::from));
         assert_eq!(rig.harness.dialog().await.pick_several("Which?", &["one", "two"]).await.unwrap(), chosen);

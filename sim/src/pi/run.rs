@@ -216,6 +216,8 @@ impl Pi {
         if why == Some(Abort::Closing) {
             return;
         }
+        // A run that came and went on a full disk may have roused nothing.
+        self.saved().word.is_awaited |= locked(&self.world.machine).disk_is_full;
         self.link().note(move |engine| {
             let refused = engine.seat.take_refusal().is_some();
             let outcome = match (ending, why) {

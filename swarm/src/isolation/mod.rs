@@ -44,6 +44,12 @@ pub(crate) async fn plan(harness: &Harness, swarm: &mut Swarm, launch: &Launch) 
                 .help("use a build with the `remote` feature and its module, or take swarm.nats out of reins.toml"));
         }
     }
+    // An agent that ran on another machine carries on there.
+    if let Some((agent, _)) = launch.resumes.first().filter(|_| matches!(launch.work, Work::None))
+        && let Some((earlier, _)) = records::latest_of(harness, agent)?
+    {
+        swarm.elsewhere = records::numbered(harness, earlier)?.elsewhere && harness.workplace().await?.is_some();
+    }
     let isolates_all = swarm.elsewhere || launch.isolation == Isolation::Worktree;
     if !isolates_all && !swarm.is_isolated() {
         return Ok(());

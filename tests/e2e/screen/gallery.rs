@@ -5,7 +5,7 @@ use std::time::Duration;
 use jiff::Timestamp;
 use pi_reins::tui::browser::{Browser, Entry};
 use pi_reins::tui::swarm::Board;
-use pi_reins::tui::{Chooser, Pager, Spinner, TICK, card, footer};
+use pi_reins::tui::{Chooser, Spinner, TICK, card, footer};
 use reins_core::glance::{MemberGlance, Phase, SwarmGlance};
 use reins_core::terminal::{Card, Choice, Key, Viewport};
 use reins_core::view::{Line, Role};
@@ -22,10 +22,7 @@ fn awkward() -> String {
 pub fn frames(viewport: &Viewport) -> Vec<(String, Vec<Line>)> {
     let items =
         ["mode", "plan", "goal", "loop", "tasks", "inbox"].map(|key| (key.to_owned(), format!("{key} {}", awkward())));
-    let mut pager = Pager::new(&awkward(), Line::all(&awkward().repeat(30), Role::Text));
-    let mut frames = vec![("footer".into(), footer(&items.into(), viewport)), ("pager".into(), pager.frame(viewport))];
-    pager.press(Key::End);
-    frames.push(("pager at its end".into(), pager.frame(viewport)));
+    let frames = vec![("footer".into(), footer(&items.into(), viewport))];
     [frames, swarms(viewport), browsers(viewport), choosers(viewport), cards(viewport)].concat()
 }
 

@@ -19,8 +19,9 @@ fn all(ran: &Ran, field: &str) -> Value {
 
 /// Runs the command that `earlier` printed for carrying on.
 async fn carry_on(world: &World, earlier: &Ran) -> Ran {
-    let id = earlier.stderr.split_once("reins swarm --resume ").unwrap().1.lines().next().unwrap();
-    world.run(&["swarm", "--resume", id, "--json"]).await
+    let rest = earlier.stderr.split_once("reins swarm --resume ").unwrap().1.lines().next().unwrap();
+    let rest = shlex::split(rest).unwrap();
+    world.run(&[vec!["swarm", "--json", "--resume"], rest.iter().map(String::as_str).collect()].concat()).await
 }
 
 #[tokio::test]
@@ -196,4 +197,22 @@ async fn several_runs_can_start_together_in_a_new_home() {
         assert_eq!(all(&ran.exits(0), "answer"), json!(["a answered", "b answered"]));
     }
     assert_eq!(world.requests().len(), 8);
+}
+
+#[tokio::test]
+async fn a_spent_budget_stops_the_swarm_and_the_hint_repeats_the_permissions() {
+    let world = World::new(cast(answer)).await;
+    let options =
+        ["--json", "--max-concurrency", "1", "--turns", "2", "--mode", "auto", "--grant", "bash(rm -rf it's)"];
+    let ran = start(&world, "a\nb\nc\nd\n", &options).finish().await.exits(3);
+    assert_eq!((all(&ran, "state"), world.requests().len()), (json!(["done", "done", "aborted", "aborted"]), 2));
+    assert_has(&ran.stderr, &["The budget is spent", r#" --mode auto --grant "bash(rm -rf it's)""#]);
+    assert_eq!(all(&carry_on(&world, &ran).await.exits(0), "state"), json!(vec!["done"; 4]));
+}
+
+#[tokio::test]
+async fn time_running_out_stops_a_member_that_makes_no_request() {
+    let world = World::new(cast(|_, _| Reply::call("bash", json!({ "command": "sleep 600" })))).await;
+    let ran = start(&world, "a\n", &["--json", "--mode", "auto", "--time", "2s"]).finish().await.exits(3);
+    assert_eq!(all(&ran, "reason"), json!(["refused"]));
 }

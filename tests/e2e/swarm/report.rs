@@ -62,3 +62,12 @@ async fn the_report_keeps_to_its_size_when_every_member_fails_at_length() {
     assert!(report.text.len() <= 50_000, "{} bytes, with members such as {:?}", report.text.len(), report.members[0]);
     pi.exit().await;
 }
+
+#[tokio::test]
+async fn the_parent_is_told_when_the_report_could_not_be_saved() {
+    let world = World::new(cast(answer)).await;
+    let mut pi = world.rpc().await;
+    let report = run(&mut pi, &swarm(&["a"], json!({ "output_path": "out/all.md", "check": "touch out" }))).await;
+    assert_has(&report.text, &["<note>cannot write the report to", "a answered"]);
+    pi.exit().await;
+}

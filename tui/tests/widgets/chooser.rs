@@ -1,6 +1,5 @@
 use reins_core::terminal::{Choice, Key, Place};
-use reins_core::view::{Line, Role};
-use reins_tui::{Chooser, Pager};
+use reins_tui::Chooser;
 
 use crate::{text, viewport};
 
@@ -70,12 +69,15 @@ fn reading_a_review_to_its_end_does_not_change_the_answer() {
 
 #[test]
 fn a_resize_keeps_the_readers_place() {
-    let lines = (1..=100).map(|number| Line::new(format!("line {number} {}", "word ".repeat(12)), Role::Text));
-    let mut pager = Pager::new("Brief", lines.collect());
-    pager.frame(&viewport(120, 24));
-    assert!(!pager.press(Key::PageDown));
-    for columns in [120, 40, 120] {
-        assert!(pager.frame(&viewport(columns, 24))[1].to_string().starts_with(" line 21 "));
-    }
-    assert!(pager.press(Key::Char('q')));
+    let document = (1..=100).map(|number| format!("line {number} {}\n", "word ".repeat(12))).collect();
+    let mut review =
+        Chooser::new(Choice { document: Some(document), options: vec!["one".into()], ..Choice::default() });
+    let top = |review: &mut Chooser, columns| {
+        let shown = text(&review.frame(&viewport(columns, 24), None).1);
+        shown.split("line ").nth(1).unwrap().split(' ').next().unwrap().parse::<u32>().unwrap()
+    };
+    assert_eq!(top(&mut review, 120), 1);
+    review.press(Key::PageDown);
+    let tops = [120, 40, 120].map(|columns| top(&mut review, columns));
+    assert!(tops[0] > 10 && tops == [tops[0]; 3], "{tops:?}");
 }

@@ -2,7 +2,7 @@ use proptest::prelude::*;
 use reins_core::terminal::{Card, Choice, Key};
 use reins_core::view::{Line, Role};
 use reins_tui::layout::{clip, width, wrap};
-use reins_tui::{Chooser, Pager, card, footer};
+use reins_tui::{Chooser, card, footer};
 
 use crate::{at, text, viewport};
 
@@ -47,21 +47,20 @@ proptest! {
     fn no_size_of_terminal_breaks_a_view(words in AWKWARD, sizes in prop::collection::vec((0..70usize, 0..30usize), 1..6)) {
         let choice = Choice { title: words.clone(), options: vec![words.clone(); 3], ..Choice::default() };
         let mut review = Chooser::new(Choice { document: Some(words.repeat(5)), ..choice.clone() });
-        let (mut chooser, mut pager) = (Chooser::new(choice), Pager::new(&words, Line::all(&words, Role::Text)));
+        let mut chooser = Chooser::new(choice);
         let (mut browser, board) = (crate::browser::labelled(&words), crate::swarm::labelled(&words));
         for (columns, rows) in sizes {
             let size = viewport(columns, rows);
             let frames = [
                 chooser.frame(&size, Some(9)).1,
                 review.frame(&size, None).1,
-                pager.frame(&size),
                 browser.frame(&size, jiff::Timestamp::UNIX_EPOCH, Some(9)),
                 board.frame(&size, at(0)),
             ];
             prop_assert!(frames.iter().all(|frame| frame.len() <= rows.max(1)));
             let result = card::draw(&Card::Result { text: words.clone(), is_error: false }, &size, true);
             prop_assert!(frames.iter().flatten().chain(&result).all(|line| width(line) <= columns.max(1)));
-            let _ = (chooser.press(Key::End), review.press(Key::PageDown), pager.press(Key::End), browser.press(Key::Down, at(0)));
+            let _ = (chooser.press(Key::End), review.press(Key::PageDown), browser.press(Key::Down, at(0)));
         }
     }
 }

@@ -112,7 +112,7 @@ impl Away {
             next_wake,
             error: error.filter(|_| !main.running),
             details: harness.status(),
-            spent: harness.ledger().spent(None, 0)?.usage,
+            spent: harness.ledger().total()?,
             inbox: Records::of(harness).count_open(Some(harness.session()))?,
         })
     }

@@ -152,10 +152,14 @@ async fn through_pi(scratch: &Scratch<'_>, server: &Server, size: usize) -> Resu
     let mut pi = Program::start(command)?;
     pi.ready().await?;
     pi.prompt(BEGIN).await?;
+    let parents_log = || server.log().into_iter().filter(|it| it.request.prompts()[0] == BEGIN).collect::<Vec<_>>();
     // Creating a goal ends the run, and a continuation makes the remaining calls.
-    pi.ready().await?;
-    let mut log = server.log();
-    log.retain(|exchange| exchange.request.prompts()[0] == BEGIN);
+    let mut log = Vec::new();
+    while log.len() < parents_log().len() {
+        log = parents_log();
+        pi.ready().await?;
+        pi.ready().await?;
+    }
     let results = log.last().context("no request")?.request.tool_results();
     ensure!(next_call(&results, size).is_none() && !results.concat().contains("help:"), "a call failed: {results:#?}");
     let gap = |(made, pair): (usize, &[_; 2])| {

@@ -1,5 +1,7 @@
 //! What every request of every agent in a session has cost.
 
+use std::sync::{Arc, Mutex, PoisonError};
+
 use rusqlite::Row;
 
 use crate::bus::{Bus, Fact, Seq};
@@ -19,11 +21,13 @@ pub struct Spend {
 #[derive(Clone)]
 pub struct Ledger {
     bus: Bus,
+    /// The last fact that [`total`](Self::total) has read, and the sum up to it.
+    summed: Arc<Mutex<(Seq, Usage)>>,
 }
 
 impl Ledger {
     pub fn new(bus: Bus) -> Self {
-        Self { bus }
+        Self { bus, summed: Arc::default() }
     }
 
     /// It [insists](crate::store::Store::insist), and the gate admits no request until it is through.
@@ -67,6 +71,17 @@ impl Ledger {
                 Ok(Spend { usage: sums(row)?, turns: row.get::<_, f64>(6)? as u32 })
             })
         })
+    }
+
+    /// What the whole session has spent. It reads only the requests since it was last called.
+    pub fn total(&self) -> Result<Usage> {
+        let sql = format!("SELECT {SUMS}, coalesce(max(seq), ?2) FROM spend WHERE session = ?1 AND seq > ?2");
+        let mut summed = self.summed.lock().unwrap_or_else(PoisonError::into_inner);
+        let (last, new) = self.bus.store.with(|db| {
+            db.prepare_cached(&sql)?.query_row((&self.bus.session, summed.0), |row| Ok((row.get(6)?, sums(row)?)))
+        })?;
+        *summed = (last, summed.1 + new);
+        Ok(summed.1)
     }
 
     /// Takes the workers' usage that the main session's totals lack. Each request is handed out once.

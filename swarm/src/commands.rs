@@ -92,7 +92,7 @@ fn status(swarms: &Swarms, harness: &Harness) -> Result<String> {
         None => "Nothing to resume.".into(),
     });
     lines.extend(harness.status());
-    let spent = harness.ledger().spent(None, 0)?.usage;
+    let spent = harness.ledger().total()?;
     lines.push(format!("This session has spent {} tokens, ${:.4}, workers included.", spent.tokens(), spent.cost));
     Ok(lines.join("\n"))
 }

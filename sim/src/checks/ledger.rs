@@ -46,7 +46,7 @@ pub(crate) fn billed<T>(Engine { harness, bridge, .. }: &Engine, usage: Usage, r
 }
 
 pub(super) fn add_up(Engine { harness, bridge, .. }: &Engine) -> Result<()> {
-    let all = harness.ledger().spent(None, 0)?.usage.tokens();
+    let all = harness.ledger().total()?.tokens();
     let workers = all - harness.ledger().spent(Some(&AgentId::main()), 0)?.usage.tokens();
     let goal = harness.goals().and_then(|goals| goals.standing(harness));
     let (world, is_mended, saved) = (&bridge.pi.world, harness.store().fault().is_none(), &mut *bridge.pi.saved());

@@ -80,7 +80,12 @@ impl Session {
         self.withdraw_stop(harness, false)?;
         self.await_greeting(harness).await;
         let head = harness.bus().head()?;
-        self.followed.subscribe().wait_for(|followed| *followed >= head).await.map(drop).expect("we hold the sender");
+        let mut followed = self.followed.subscribe();
+        // A fact that another process has published wakes nobody here, and must not keep Pi from exiting.
+        tokio::select! { biased;
+            _ = followed.wait_for(|followed| *followed >= head) => {}
+            () = harness.clock().sleep(CLOSING_GRACE) => {}
+        }
         if !harness.frontend().has_ui() {
             self.runner.background_ended().await;
         }

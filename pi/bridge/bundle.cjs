@@ -193,6 +193,7 @@ var extension = (() => {
     #stopping = false;
     #shutDown = false;
     #quickLosses = 0;
+    #transcripts;
     constructor(reason, hooks) {
       this.#reason = reason;
       this.#hooks = hooks;
@@ -243,9 +244,9 @@ var extension = (() => {
       let hello;
       void link.closed.then(() => {
         this.#link = void 0;
-        const restarts = hello !== void 0 && this.#mayRestart(performance.now() - startedAt);
+        const restarts = this.#reason === "restarted" && this.#mayRestart(performance.now() - startedAt);
         this.#released = Promise.all([hangUp(!this.#stopping), this.#hooks.lost()]).then(() => {
-          if (hello && !restarts && !this.#shutDown) endWorkers(hello.transcripts);
+          if (this.#transcripts && !restarts && !this.#shutDown) endWorkers(this.#transcripts);
         });
         if (restarts) this.link().catch(() => {
         });
@@ -255,11 +256,13 @@ var extension = (() => {
       } catch (error) {
         link.close("it did not start");
         const remedy = error instanceof Lost ? "\n help: run `reins install` again, or `reins uninstall`" : "";
-        throw new Error(`reins did not start, so no request or tool call is allowed: ${reasonOf(error)}${remedy}`, {
+        const Fault = error instanceof Lost && this.#reason === "restarted" ? Lost : Error;
+        throw new Fault(`reins did not start, so no request or tool call is allowed: ${reasonOf(error)}${remedy}`, {
           cause: error
         });
       }
       this.#reason = "restarted";
+      this.#transcripts = hello.transcripts;
       this.#hooks.started(hello);
       return link;
     }

@@ -61,6 +61,7 @@ export class Engine {
   #stopping = false;
   #shutDown = false;
   #quickLosses = 0;
+  #transcripts: string | undefined;
 
   constructor(reason: StartReason, hooks: Hooks) {
     this.#reason = reason;
@@ -118,13 +119,14 @@ export class Engine {
     await this.#released;
     const { link, hangUp } = processState.socket ? this.#connect(processState.socket) : this.#spawn();
     const startedAt = performance.now();
-    let hello: Hello | undefined;
+    let hello: Hello;
     void link.closed.then(() => {
       this.#link = undefined;
-      const restarts = hello !== undefined && this.#mayRestart(performance.now() - startedAt);
+      // An engine that is lost while it recovers has work waiting for the next.
+      const restarts = this.#reason === "restarted" && this.#mayRestart(performance.now() - startedAt);
       this.#released = Promise.all([hangUp(!this.#stopping), this.#hooks.lost()]).then(() => {
         // No engine will come to end what the workers left running.
-        if (hello && !restarts && !this.#shutDown) endWorkers(hello.transcripts);
+        if (this.#transcripts && !restarts && !this.#shutDown) endWorkers(this.#transcripts);
       });
       if (restarts) this.link().catch(() => {});
     });
@@ -133,11 +135,13 @@ export class Engine {
     } catch (error) {
       link.close("it did not start");
       const remedy = error instanceof Lost ? "\n help: run `reins install` again, or `reins uninstall`" : "";
-      throw new Error(`reins did not start, so no request or tool call is allowed: ${reasonOf(error)}${remedy}`, {
+      const Fault = error instanceof Lost && this.#reason === "restarted" ? Lost : Error;
+      throw new Fault(`reins did not start, so no request or tool call is allowed: ${reasonOf(error)}${remedy}`, {
         cause: error,
       });
     }
     this.#reason = "restarted";
+    this.#transcripts = hello.transcripts;
     this.#hooks.started(hello);
     return link;
   }

@@ -70,6 +70,40 @@ async fn a_request_that_outlasts_its_engine_is_counted_by_the_next() {
     pi.exit().await;
 }
 
+#[tokio::test]
+async fn an_engine_that_is_killed_as_it_recovers_is_replaced_too() {
+    let work = Workload::new(ROUND).await;
+    let mut pi = work.rpc().await;
+    let records = work.start(&mut pi, 1).await;
+    let first = pi.engine_pid();
+    signal(first, Signal::KILL);
+    let second = within("a new engine", async {
+        loop {
+            match children(pi.pid(), |word| word == "engine").into_iter().find(|&engine| engine != first) {
+                Some(engine) => break engine,
+                None => tokio::task::yield_now().await,
+            }
+        }
+    });
+    signal(second.await, Signal::KILL);
+    finish(&mut pi, &records).await;
+    records.assert_nothing_lost_or_doubled();
+    pi.exit().await;
+}
+
+#[tokio::test]
+async fn pi_exits_though_another_process_has_written_to_its_session() {
+    let world = World::new(|_| Reply::text("Done.")).await;
+    let mut pi = world.rpc().await;
+    let session = reins_core::SessionId(pi.state().await["sessionId"].as_str().unwrap().into());
+    let store = reins_core::store::Store::open(&world.agent_dir.join("reins")).unwrap();
+    let bus = reins_core::bus::Bus::new(store, session, Default::default());
+    bus.publish(&reins_core::bus::Fact::RunStarted { automatic: false }).unwrap();
+    let engine = pi.engine_pid();
+    pi.exit().await;
+    all_end(&[engine]).await;
+}
+
 /// Starts a goal whose engine stands still from the first `event` that meets `condition`, and is then killed.
 async fn goal_survives_kill_at(event: &str, condition: &str) {
     let work = Workload::new(ROUND).await;

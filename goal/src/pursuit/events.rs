@@ -281,6 +281,8 @@ impl Pursuit {
     }
 
     pub fn wake_delivered(&self, harness: &Harness) -> Result<()> {
+        // It is about to be struck off, so it must not pass for the next: its run may be over already.
+        harness.wakes().cancel(NAME, WAKE)?;
         self.update(harness, |live, _| {
             live.untold = false;
             live.agenda.goal.iter_mut().for_each(|goal| goal.tally.continuations += 1);

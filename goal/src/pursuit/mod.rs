@@ -93,9 +93,12 @@ impl Live {
             save_tally(harness, &gone.id, &tally)?;
         }
         if let Some(goal) = &mut self.agenda.goal {
+            // A run that the user typed is their word, even if this process did not see it start.
+            let main = harness.main_state();
+            goal.tally.dormant &= !main.running || main.automatic;
             let is_awake = goal.is_active() && !goal.tally.dormant;
             self.pursued |= is_awake;
-            self.run.engaged |= is_awake && harness.main_state().running;
+            self.run.engaged |= is_awake && main.running;
             // What a run spends after the goal has stopped, such as its last reply, is still the goal's.
             let is_counting = goal.is_going()
                 || goal.is_winding_down()

@@ -111,3 +111,24 @@ async fn the_terms_and_the_users_corrections_return_after_a_compaction() {
         &["fix it", "make test", "active", "leave the parser alone"],
     );
 }
+
+#[tokio::test(start_paused = true)]
+async fn a_typed_run_under_way_is_the_word_that_a_reopened_goal_waits_for() {
+    let rig = Rig::pursuing("fix it").await;
+    rig.says_something().await;
+    let rig = rig.reopen(StartReason::Opened).await;
+    rig.user_types("go on").await;
+    let pointers = rig.fake.record().pointers.clone();
+    rig.harness.branch_changed(pointers);
+    rig.says_something().await;
+    assert_has(&rig.woken().await, &["Continue"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_continuation_that_is_reported_after_its_run_has_ended_leaves_another() {
+    let rig = Rig::pursuing("fix it").await;
+    rig.says_something().await;
+    let before = rig.harness.wakes().pending().remove(0);
+    rig.goals.wake_delivered(&rig.harness, &before.wake).unwrap();
+    assert_ne!(rig.harness.wakes().pending()[0], before);
+}

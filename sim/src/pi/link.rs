@@ -28,6 +28,8 @@ pub(crate) struct Link {
     /// Pi has told the engine to close, and will not start it again.
     pub leaving: CancellationToken,
     pub released: CancellationToken,
+    /// Why the next engine would start. An opening counts only once its answer has reached Pi.
+    pub next_reason: Mutex<StartReason>,
     reports: mpsc::UnboundedSender<Frame<Engine>>,
     orders: mpsc::UnboundedSender<Frame<Arc<Pi>>>,
     engine: Mutex<Option<Engine>>,
@@ -167,6 +169,8 @@ impl Bridge {
         match self.start(reason).await {
             Ok(engine) => {
                 world.step("engine started", format_args!("{reason:?}"));
+                let answered = link.clone();
+                self.order(move |_| *locked(&answered.next_reason) = StartReason::Restarted);
                 *locked(&link.engine) = Some(engine.clone());
                 link.carry(reports, &engine).await;
                 *locked(&link.engine) = None;
@@ -188,7 +192,8 @@ impl Pi {
         let ((reports, reported), (orders, ordered)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let [killed, leaving, released] = [(); 3].map(|()| CancellationToken::new());
         let (cut, engine) = (self.gone.child_token(), Mutex::default());
-        let link = Arc::new(Link { cut, killed, leaving, released, reports, orders, engine });
+        let link =
+            Arc::new(Link { cut, killed, leaving, released, next_reason: reason.into(), reports, orders, engine });
         let before = locked(&self.link).replace(link.clone());
         let bridge = Arc::new(Bridge { pi: self.clone(), link: link.clone() });
         tokio::spawn(async move {

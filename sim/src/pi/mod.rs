@@ -93,7 +93,7 @@ impl Pi {
             link.killed.cancel();
         }
         if victim == Victim::Engine && !link.leaving.is_cancelled() {
-            self.start_engine(StartReason::Restarted);
+            self.start_engine(*locked(&link.next_reason));
         } else if victim != Victim::Engine {
             self.gone.cancel();
         }

@@ -216,9 +216,11 @@ impl Pi {
         if why == Some(Abort::Closing) {
             return;
         }
-        // A run that came and went on a full disk may have roused nothing.
-        self.saved().word.is_awaited |= locked(&self.world.machine).disk_is_full;
         self.link().note(move |engine| {
+            // A run that came and went before the store was back has roused nothing.
+            let is_unseen = engine.harness.require_ownership().is_err() || engine.harness.store().fault().is_some();
+            engine.bridge.pi.saved().word.is_awaited |=
+                is_unseen || locked(&engine.bridge.pi.world.machine).disk_is_full;
             let refused = engine.seat.take_refusal().is_some();
             let outcome = match (ending, why) {
                 (Ok(()), _) => Outcome::Completed,

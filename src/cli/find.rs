@@ -52,7 +52,7 @@ fn scan(search: &Search) -> Result<Report> {
     let (done, outcome) = mpsc::channel();
     std::thread::scope(|threads| {
         let progress = &progress;
-        threads.spawn(move || done.send(reins_finder::scan(search, progress)));
+        threads.spawn(move || drop(done.send(reins_finder::scan(search, progress))));
         loop {
             match outcome.recv_timeout(REDRAW_EVERY) {
                 Err(RecvTimeoutError::Timeout) => {

@@ -15,6 +15,8 @@ const MOMENT: Duration = Duration::from_millis(50);
 /// Shared by the results of one turn.
 const TURN_BYTES: usize = 50_000;
 const LEAST_BYTES: usize = 500;
+/// The tasks whose outcomes are on their way to the host as results of calls, each with its call's id.
+const IN_TRANSIT_KEY: &str = "task.in_transit";
 const AWAITS_USER_KEY: &str = "task.awaits_user";
 
 pub(crate) fn wake_for(id: &str) -> Wake {
@@ -65,7 +67,28 @@ pub(crate) fn awaited_user(harness: &Harness) -> Result<bool> {
 }
 
 /// The agent has the outcome as the result of a call of its own.
-pub(crate) fn delivered_by_call(harness: &Harness, id: &str) -> Result<()> {
+pub(crate) fn delivered_by_call(harness: &Harness, call: &str, id: &str) -> Result<()> {
+    if records::get_undelivered(harness, id)?.is_some() {
+        let all = [in_transit(harness)?, vec![(call.into(), id.into())]].concat();
+        harness.store().set(harness.session(), IN_TRANSIT_KEY, &all)?;
+    }
     records::set_delivered(harness, id)?;
     harness.wakes().cancel(NAME, id)
+}
+
+fn in_transit(harness: &Harness) -> Result<Vec<(String, String)>> {
+    Ok(harness.store().get(harness.session(), IN_TRANSIT_KEY)?.unwrap_or_default())
+}
+
+/// The host has the result of `call` or, with `None`, of every call.
+pub(crate) fn confirm(harness: &Harness, call: Option<&str>) -> Result<()> {
+    let (arrived, rest): (Vec<_>, Vec<_>) =
+        in_transit(harness)?.into_iter().partition(|(id, _)| call.is_none_or(|call| call == id));
+    if arrived.is_empty() { Ok(()) } else { harness.store().set(harness.session(), IN_TRANSIT_KEY, &rest) }
+}
+
+/// A result that a kill may have lost in the pipe is told again: twice is better than never.
+pub(crate) fn take_back_unconfirmed(harness: &Harness) -> Result<()> {
+    in_transit(harness)?.iter().try_for_each(|(_, task)| records::set_undelivered(harness, task))?;
+    confirm(harness, None)
 }

@@ -103,6 +103,9 @@ impl Module for Tasks {
     fn observe(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {
         match event {
             SessionEvent::RunStarted { .. } if self.live().awaits_user => self.await_user(harness, false),
+            _ if harness.require_ownership().is_err() => Ok(()),
+            SessionEvent::CallFinished { id, .. } => delivery::confirm(harness, Some(id)),
+            SessionEvent::Settled { .. } => delivery::confirm(harness, None),
             _ => Ok(()),
         }
     }

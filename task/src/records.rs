@@ -72,6 +72,11 @@ pub(crate) fn set_delivered(harness: &Harness, id: &str) -> Result<()> {
     harness.store().with(|db| db.prepare_cached(sql)?.execute(row).map(drop))
 }
 
+pub(crate) fn set_undelivered(harness: &Harness, id: &str) -> Result<()> {
+    let sql = "UPDATE tasks SET delivered_ms = NULL WHERE session = ? AND id = ?";
+    harness.store().with(|db| db.prepare_cached(sql)?.execute((harness.session(), id)).map(drop))
+}
+
 /// The session's tasks that meet `clauses`, in which `?2` is `value`. A damaged record costs only itself.
 fn select(harness: &Harness, clauses: &str, value: &dyn ToSql) -> Result<Vec<Task>> {
     let rows: Vec<(String, rusqlite::Result<Json<Task>>)> = harness.store().with(|db| {

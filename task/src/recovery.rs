@@ -31,6 +31,7 @@ pub(crate) async fn recover(tasks: &Tasks, harness: &Harness, reason: StartReaso
     }
     // A killed engine leaves its count on the screen.
     tasks.live().count_in_footer(harness);
+    delivery::take_back_unconfirmed(harness)?;
     let (untold, pending) = (records::undelivered(harness)?, harness.wakes().pending());
     let waits = !untold.is_empty()
         && !harness.main_state().running

@@ -142,7 +142,7 @@ async fn output(tasks: &Tasks, harness: &Harness, invocation: &Invocation) -> Re
     if task.end.is_none() {
         contents += &view::note("It is still running. You will be told when it ends.");
     } else if block && !invocation.interrupted.is_cancelled() {
-        delivery::delivered_by_call(harness, &id)?;
+        delivery::delivered_by_call(harness, &invocation.call.id, &id)?;
     }
     Ok(view::envelope(harness, &task, &contents))
 }
@@ -160,6 +160,6 @@ async fn stop(tasks: &Tasks, harness: &Harness, invocation: &Invocation) -> Resu
     if task.end.is_none() {
         return Ok(view::envelope(harness, &task, &view::note("It has been told to stop.")));
     }
-    delivery::delivered_by_call(harness, &task.id)?;
+    delivery::delivered_by_call(harness, &invocation.call.id, &task.id)?;
     Ok(view::result(harness, &task, view::PAGE_BYTES))
 }

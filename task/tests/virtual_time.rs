@@ -336,3 +336,17 @@ proptest! {
         prop_assert_eq!(told, started);
     }
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_outcome_that_a_call_returned_is_told_again_only_if_the_host_never_had_it() {
+    for has_arrived in [false, true] {
+        let rig = Rig::new().await;
+        let id = rig.start(1000).await.unwrap();
+        rig.harness.observe(&SessionEvent::RunStarted { automatic: false });
+        let output = rig.call_as("wait".into(), "task_output", json!({ "task_id": id, "block": true })).await.unwrap();
+        if has_arrived {
+            rig.harness.observe(&SessionEvent::CallFinished { id: "wait".into(), succeeded: true, output });
+        }
+        assert_eq!(rig.again(StartReason::Restarted).await.turn().await.is_none(), has_arrived);
+    }
+}

@@ -18,6 +18,9 @@ pub(crate) struct Heard {
     /// Whether each task has ended.
     tasks: BTreeMap<String, bool>,
     told: BTreeSet<String>,
+    /// The latest task whose outcome was the result of a call, and those that an engine was lost soon after.
+    told_by_call: Option<String>,
+    may_repeat: BTreeSet<String>,
     /// The swarms that the user has resumed, whose reports are owed.
     resumed: BTreeSet<String>,
     /// What the user has answered in the inbox.
@@ -43,6 +46,10 @@ pub(crate) fn answer_to(item: &str) -> String {
 impl Heard {
     pub fn untold(&self) -> impl Iterator<Item = &String> {
         self.tasks.keys().filter(|task| !self.told.contains(*task)).chain(&self.resumed)
+    }
+
+    pub fn engine_starts(&mut self) {
+        self.may_repeat.extend(self.told_by_call.take());
     }
 
     pub fn unheard_reply(&self) -> Option<&String> {
@@ -73,7 +80,11 @@ impl Heard {
 
     fn task_ended(&mut self, world: &World, text: &str) -> Option<()> {
         let task = attribute(text, "id")?;
-        world.require(self.told.insert(task.into()), NoDoubledResult, format_args!("{task} was told twice"));
+        world.require(
+            self.told.insert(task.into()) || self.may_repeat.remove(task),
+            NoDoubledResult,
+            format_args!("{task} was told twice"),
+        );
         Some(())
     }
 
@@ -141,6 +152,7 @@ pub(crate) fn returned(pi: &Pi, call: &ToolCall, text: &str, interrupted: bool) 
         let has_ended = attribute(text, "state").is_some_and(|state| state != "running");
         if has_ended && !interrupted && !text.contains("It had already ended") {
             saved.heard.told.insert(task.into());
+            saved.heard.told_by_call = Some(task.into());
         }
     } else if let Some(items) = call.input["items"].as_array() {
         world.count("swarm returned");

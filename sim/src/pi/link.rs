@@ -189,6 +189,7 @@ impl Pi {
     }
 
     pub(super) fn start_engine(self: &Arc<Self>, reason: StartReason) {
+        self.saved().heard.engine_starts();
         let ((reports, reported), (orders, ordered)) = (mpsc::unbounded_channel(), mpsc::unbounded_channel());
         let [killed, leaving, released] = [(); 3].map(|()| CancellationToken::new());
         let (cut, engine) = (self.gone.child_token(), Mutex::default());

@@ -98,7 +98,9 @@ pub fn prompt_for(shape: &Shape) -> String {
 
 /// When each request came, with the shape that it named last.
 #[derive(Clone, Default)]
-pub struct Mock(Arc<Mutex<Vec<(Option<&'static str>, Instant)>>>);
+pub struct Mock(Arc<Mutex<Vec<Served>>>);
+
+type Served = (Option<&'static str>, Instant);
 
 impl Mock {
     /// Becomes the world's only provider.

@@ -50,7 +50,7 @@ impl Error {
         Self::new(ErrorKind::Host, cause)
     }
 
-    /// For `map_err`: `Error::file("read", path)` gives "cannot read <path>: <why>".
+    /// For `map_err`: `Error::file("read", path)` gives `cannot read <path>: <why>`.
     pub fn file(verb: &'static str, path: &Path) -> impl FnOnce(std::io::Error) -> Self {
         move |error| {
             Self::new(ErrorKind::Storage, format!("cannot {verb} {}: {error}", path.display()))

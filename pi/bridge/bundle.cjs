@@ -212,11 +212,15 @@ var extension = (() => {
       return this.call(call);
     }
     /** For calls that are safe to make twice. */
-    async callAcrossRestarts(call, signal, restarts = UNASKED_RESTARTS) {
+    callAcrossRestarts(call, signal) {
+      return this.acrossRestarts((link) => link.call(call, signal));
+    }
+    /** Tries again with the next engine if this one is lost, even while it starts. */
+    async acrossRestarts(use, restarts = UNASKED_RESTARTS) {
       try {
-        return await this.call(call, signal);
+        return await use(await this.link());
       } catch (error) {
-        if (error instanceof Lost && restarts > 0) return this.callAcrossRestarts(call, signal, restarts - 1);
+        if (error instanceof Lost && restarts > 0) return this.acrossRestarts(use, restarts - 1);
         throw error;
       }
     }
@@ -881,17 +885,14 @@ ${document}`, options, { signal });
         this.#engine.note({ op: "warmed", model, usage });
       }
     }
-    async #ask(ctx, purpose, signal, restarts = 3) {
+    async #ask(ctx, purpose, signal) {
       if (!ctx.model) throw new Error("Pi has no model");
-      const link = await this.#engine.link();
-      const [ticket, model] = [link.newId(), idOf(ctx.model)];
-      try {
+      const model = idOf(ctx.model);
+      return this.#engine.acrossRestarts(async (link) => {
+        const ticket = link.newId();
         await link.call({ op: "request", ticket, agent: MAIN, model, purpose }, signal);
         return { link, ticket, model };
-      } catch (error) {
-        if (error instanceof Lost && restarts > 0) return this.#ask(ctx, purpose, signal, restarts - 1);
-        throw error;
-      }
+      });
     }
   };
 

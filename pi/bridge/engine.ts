@@ -29,7 +29,7 @@ interface Connection {
 }
 
 const EXIT_LIMIT_MS = 10_000;
-export const UNASKED_RESTARTS = 3;
+const UNASKED_RESTARTS = 3;
 const STEADY_AFTER_MS = 60_000;
 const manifest: Manifest = JSON.parse(readFileSync(join(__dirname, "reins.json"), "utf8"));
 // The npm package has the program beside this file.
@@ -85,15 +85,16 @@ export class Engine {
   }
 
   /** For calls that are safe to make twice. */
-  async callAcrossRestarts<C extends Call>(
-    call: C,
-    signal?: AbortSignal,
-    restarts = UNASKED_RESTARTS,
-  ): Promise<Answer<C>> {
+  callAcrossRestarts<C extends Call>(call: C, signal?: AbortSignal): Promise<Answer<C>> {
+    return this.acrossRestarts((link) => link.call(call, signal));
+  }
+
+  /** Tries again with the next engine if this one is lost, even while it starts. */
+  async acrossRestarts<T>(use: (link: Link) => Promise<T>, restarts = UNASKED_RESTARTS): Promise<T> {
     try {
-      return await this.call(call, signal);
+      return await use(await this.link());
     } catch (error) {
-      if (error instanceof Lost && restarts > 0) return this.callAcrossRestarts(call, signal, restarts - 1);
+      if (error instanceof Lost && restarts > 0) return this.acrossRestarts(use, restarts - 1);
       throw error;
     }
   }

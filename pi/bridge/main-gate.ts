@@ -3,7 +3,7 @@
 import type { ImageContent, ProviderResponse, TextContent } from "@earendil-works/pi-ai";
 import type { ExtensionAPI, ExtensionContext, ToolCallEventResult } from "@earendil-works/pi-coding-agent";
 import type { Engine } from "./engine.ts";
-import { type Link, Lost, reasonOf } from "./link.ts";
+import { type Link, reasonOf } from "./link.ts";
 import type { MainSession } from "./main-session.ts";
 import { faultIn, faultOf, idOf, usageOf, usageOrEstimate } from "./requests.ts";
 import { textOf } from "./transcript.ts";
@@ -186,22 +186,14 @@ class MainRequests {
     }
   }
 
-  async #ask(
-    ctx: ExtensionContext,
-    purpose: Purpose,
-    signal: AbortSignal | undefined,
-    restarts = 3,
-  ): Promise<Admitted> {
+  async #ask(ctx: ExtensionContext, purpose: Purpose, signal: AbortSignal | undefined): Promise<Admitted> {
     if (!ctx.model) throw new Error("Pi has no model");
-    const link = await this.#engine.link();
-    const [ticket, model] = [link.newId(), idOf(ctx.model)];
-    try {
+    const model = idOf(ctx.model);
+    // Giving up would abort the run, which a goal takes for Esc.
+    return this.#engine.acrossRestarts(async (link) => {
+      const ticket = link.newId();
       await link.call({ op: "request", ticket, agent: MAIN, model, purpose }, signal);
       return { link, ticket, model };
-    } catch (error) {
-      // Giving up would abort the run, which a goal takes for Esc.
-      if (error instanceof Lost && restarts > 0) return this.#ask(ctx, purpose, signal, restarts - 1);
-      throw error;
-    }
+    });
   }
 }

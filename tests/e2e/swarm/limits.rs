@@ -61,6 +61,8 @@ async fn a_ceiling_by_the_minute_holds_requests_until_their_time_and_the_wait_is
     pi.say(&swarm(&numbers(3), json!({}))).await;
     for (minute, tally) in ["3 running", "1/3 done", "2/3 done"].into_iter().enumerate() {
         progress(&mut pi, tally).await;
+        // A minute that passed before a worker had joined the queue would count as its working time.
+        until("the rest to queue", || pi.harness().delayed_requests() == 3 - minute).await;
         assert_eq!(worker_requests(&world).len(), minute);
         clock.skip(Duration::from_secs(60));
     }

@@ -14,7 +14,7 @@ use serde::Deserialize;
 pub(crate) struct Settings {
     /// How many run at once. Default: 50.
     pub(crate) max_running: NonZeroUsize,
-    /// The output at which a command is stopped, in MiB. Default: 100.
+    /// The cap on each log, and on each job's `output_path`, in MiB. Default: 100.
     max_output_mb: NonZeroU32,
     /// The limit for a foreground `bash` call in a run that nobody typed; 0 lifts it. Default: 3600.
     pub(crate) bash_timeout_s: u16,

@@ -99,7 +99,7 @@ pub trait Workers: Send + Sync {
     fn changes(&self) -> watch::Receiver<()>;
 
     /// Aborts one member of a running swarm, even before it starts. False if no swarm is running it.
-    fn stop_member(&self, agent: &AgentId) -> bool;
+    fn stop_member(&self, harness: &Harness, agent: &AgentId) -> bool;
 
     /// Gives a running member a message before its next request.
     async fn steer(&self, agent: &AgentId, message: &str) -> Result<()>;

@@ -58,13 +58,16 @@ fn cancel(swarms: &Swarms, harness: &Harness, force: bool) -> String {
     let (mut live, now) = (swarms.live(), harness.clock().uptime());
     let armed = live.cancel_armed_until.take().is_some_and(|until| now <= until);
     let foreground: Vec<_> = live.runs.iter().filter(|(number, _)| !live.in_background.contains_key(number)).collect();
-    let running = count(foreground.len(), "swarm");
+    let running = Vec::from_iter(foreground.iter().map(|(number, _)| Swarm::id_of(**number))).join(", ");
     if live.runs.is_empty() {
         "No agents are running.".into()
     } else if foreground.is_empty() {
         "Only background agents are running. /tasks lists them, and /tasks stop <id> stops one.".into()
     } else if armed || force {
-        foreground.iter().for_each(|(_, controls)| controls.stop(Reason::Cancelled, "the user cancelled it"));
+        for (&number, controls) in foreground {
+            controls.stop(Reason::Cancelled, "the user cancelled it");
+            harness.warn_once(records::abort_unfinished(harness, number, None, controls.halt()));
+        }
         format!("Cancelling {running}. Finished answers are kept, and /swarm-resume continues the rest.")
     } else {
         live.cancel_armed_until = Some(now + CANCEL_WINDOW);

@@ -92,13 +92,16 @@ impl Workers for Swarms {
         self.live().changes.subscribe()
     }
 
-    fn stop_member(&self, agent: &AgentId) -> bool {
+    fn stop_member(&self, harness: &Harness, agent: &AgentId) -> bool {
         let is_unfinished = |member: &MemberGlance| {
             member.agent == *agent && matches!(member.phase, Phase::Pending | Phase::Running | Phase::Parked)
         };
         let live = self.live();
-        let controls = live.runs.values().find(|controls| controls.glance.borrow().members.iter().any(is_unfinished));
-        controls.inspect(|controls| controls.dismissed.send_modify(|all| all.extend([agent.clone()]))).is_some()
+        let run = live.runs.iter().find(|(_, controls)| controls.glance.borrow().members.iter().any(is_unfinished));
+        let Some((&number, controls)) = run else { return false };
+        controls.dismissed.send_modify(|all| all.extend([agent.clone()]));
+        harness.warn_once(records::abort_unfinished(harness, number, Some(agent), State::dismissed()));
+        true
     }
 
     async fn steer(&self, agent: &AgentId, message: &str) -> Result<()> {

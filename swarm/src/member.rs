@@ -182,7 +182,11 @@ pub enum Status {
 
 impl Swarm {
     pub fn id(&self) -> String {
-        format!("swarm-{}", self.number)
+        Self::id_of(self.number)
+    }
+
+    pub(crate) fn id_of(number: u32) -> String {
+        format!("swarm-{number}")
     }
 
     pub fn tally(&self) -> Tally {

@@ -71,6 +71,17 @@ pub(crate) fn save<'a>(harness: &Harness, swarm: u32, members: impl IntoIterator
     })
 }
 
+/// Stores an order to stop a swarm, or only one of its members, before the user is told that it was taken.
+/// Otherwise a restart before they have stopped would carry on with them.
+pub(crate) fn abort_unfinished(harness: &Harness, swarm: u32, only: Option<&AgentId>, state: State) -> Result<()> {
+    let sql = "UPDATE members SET state = ?4, member = json_set(member, '$.state', json(?5))
+        WHERE session = ?1 AND swarm = ?2 AND agent = coalesce(?3, agent) AND state IN ('pending', 'running', 'parked')";
+    let (store, session, only) = (harness.store().clone(), harness.session().clone(), only.cloned());
+    harness.store().insist(move || {
+        store.with(|db| db.execute(sql, (&session, swarm, &only, state.name(), Json(&state))).map(drop))
+    })
+}
+
 /// Saves a member that has just started or ended, and says so on the bus.
 pub(crate) fn announce(harness: &Harness, swarm: u32, member: &Member) -> Result<()> {
     let agent = member.agent.clone();

@@ -102,13 +102,38 @@ async fn only_a_resume_that_was_asked_for_retries_a_dismissed_member() {
     let rig = Rig::new(|seat, _| ask(seat, 5 * MINUTE)).await;
     let dismiss = async {
         sleep(MINUTE).await;
-        assert!(rig.swarms.stop_member(&reins_core::AgentId("agent-2".into())));
+        assert!(rig.swarms.stop_member(&rig.harness, &reins_core::AgentId("agent-2".into())));
     };
     let (mut swarm, ()) = tokio::join!(rig.run(2, OnQuota::Return), dismiss);
     for (only_parked, second) in [(true, Some(Reason::Dismissed)), (false, None)] {
         swarm =
             rig.swarms.run(&rig.harness, swarm, Supervision { only_parked, ..Supervision::default() }).await.unwrap();
         assert_eq!(reasons(&swarm), [None, second]);
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_stop_that_the_user_ordered_holds_if_the_engine_is_killed_before_the_members_have_stopped() {
+    for is_cancel in [true, false] {
+        let rig = Rig::new(|seat, item| ask(seat, item as u32 * 5 * MINUTE)).await;
+        let order = async {
+            sleep(MINUTE).await;
+            if is_cancel {
+                rig.harness.run_command("cancel", "--force").await.unwrap();
+            } else {
+                assert!(rig.swarms.stop_member(&rig.harness, &reins_core::AgentId("agent-2".into())));
+            }
+        };
+        tokio::select! { biased; _ = rig.run(4, OnQuota::Return) => panic!("it ended by itself"), () = order => {} }
+        let restarted = Rig::open(rig.fake).await;
+        restarted.harness.own().await.unwrap();
+        let left = latest_unfinished(&restarted.harness).unwrap().unwrap();
+        let (second, rest) = if is_cancel {
+            (Reason::Cancelled, Reason::Cancelled)
+        } else {
+            (Reason::Dismissed, Reason::ProcessRestart)
+        };
+        assert_eq!(reasons(&left), [None, Some(second), Some(rest), Some(rest)]);
     }
 }
 

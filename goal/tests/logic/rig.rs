@@ -43,7 +43,7 @@ impl Workers for Crew {
         tokio::sync::watch::channel(()).1
     }
 
-    fn stop_member(&self, _: &AgentId) -> bool {
+    fn stop_member(&self, _: &Harness, _: &AgentId) -> bool {
         false
     }
 

@@ -188,7 +188,7 @@ impl Workers for Stage {
         Ok(false)
     }
 
-    fn stop_member(&self, _: &AgentId) -> bool {
+    fn stop_member(&self, _: &Harness, _: &AgentId) -> bool {
         false
     }
 

@@ -66,6 +66,8 @@ impl Heard {
     pub fn notice(&mut self, world: &World, text: &str) {
         if let Some(swarm) = text.strip_prefix("Resuming ").and_then(|rest| rest.split(':').next()) {
             self.resumed.insert(swarm.into());
+        } else if let Some(cancelled) = between(text, "Cancelling ", ".") {
+            cancelled.split(", ").for_each(|swarm| _ = self.resumed.remove(swarm));
         } else if let Some((swarm, _)) = text.split_once(" was cancelled: ").or(text.split_once(" was interrupted: ")) {
             self.resumed.remove(swarm);
         }

@@ -11,7 +11,8 @@ use pi_reins::finder::{PAGE, Progress, Search, Signal, scan};
 use super::corpus::Corpus;
 use super::history::Writer;
 
-pub const TUNING: &str = include_str!("../../data/finder-tuning.txt");
+pub const TUNING: [&str; 2] =
+    [include_str!("../../data/finder-tuning-1.txt"), include_str!("../../data/finder-tuning-2.txt")];
 pub const HELD_OUT: &str = include_str!("../../data/finder-held-out.txt");
 
 #[derive(Debug, Default)]
@@ -21,6 +22,8 @@ pub struct Score {
     /// Those with a real candidate of any size.
     pub listed: usize,
     pub missed: Vec<String>,
+    pub candidates: usize,
+    pub real_candidates: usize,
     pub top: usize,
     pub false_in_top: Vec<String>,
 }
@@ -58,11 +61,14 @@ pub fn score(corpus: &str, seeds: u64) -> Result<Score> {
                 None => {}
             }
         }
+        let real = covered.iter().filter(|&&hits| hits > 0).count();
         for (habit, covered) in habits.iter().zip(covered).filter(|(habit, _)| !habit.is_step) {
             score.habits += 1;
             score.listed += usize::from(covered > 0);
             score.missed.extend((covered * 2 < habit.planted).then(|| habit.name.clone()));
         }
+        score.candidates += report.candidates.len();
+        score.real_candidates += real;
         score.top += report.candidates.len().min(PAGE);
         score.messages += report.messages;
     }
@@ -73,10 +79,12 @@ pub fn score(corpus: &str, seeds: u64) -> Result<Score> {
 mod tests {
     use super::*;
 
-    /// On the tuning corpus, so that no change is ever made to please the held-out one.
+    /// On the tuning corpora, so that no change is ever made to please the held-out one.
     #[test]
     fn planted_habits_are_found_and_the_top_twenty_are_real() {
-        let score = score(TUNING, 3).unwrap();
-        assert!(score.found() * 100 >= score.habits * 95 && score.real() * 100 >= score.top * 90, "{score:#?}");
+        for corpus in TUNING {
+            let score = score(corpus, 3).unwrap();
+            assert!(score.found() * 100 >= score.habits * 95 && score.real() * 100 >= score.top * 90, "{score:#?}");
+        }
     }
 }

@@ -1,4 +1,4 @@
-//! Makes conversations with planted habits from a corpus, whose format `data/finder-tuning.txt` explains.
+//! Makes conversations with planted habits from a corpus, whose format `data/finder-tuning-1.txt` explains.
 
 use std::collections::{HashMap, HashSet};
 

@@ -14,7 +14,7 @@ const SEEDS: u64 = 20;
 
 #[derive(Clone, Copy, clap::ValueEnum)]
 enum Part {
-    /// Accuracy on the corpus that changes are tuned on, with each mistake
+    /// Accuracy on the corpora that changes are tuned on, with each mistake
     Tuning,
     /// Accuracy on the corpus that is only reported
     HeldOut,
@@ -42,13 +42,7 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     let reins = std::env::current_exe()?.with_file_name("reins");
     for part in arguments.parts {
         match part {
-            Part::Tuning => {
-                let mut score = print_score(accuracy::TUNING)?;
-                for (mistake, names) in [("missed", &mut score.missed), ("not real", &mut score.false_in_top)] {
-                    names.sort();
-                    names.chunk_by(PartialEq::eq).for_each(|same| println!("{mistake} x{}: {}", same.len(), same[0]));
-                }
-            }
+            Part::Tuning => accuracy::TUNING.into_iter().try_for_each(print_mistakes)?,
             Part::HeldOut => drop(print_score(accuracy::HELD_OUT)?),
             Part::Speed => speed::beside_peers(&reins, arguments.megabytes, arguments.runs)?,
             Part::Scaling => speed::scaling(&reins, &arguments.messages, arguments.runs)?,
@@ -57,12 +51,32 @@ pub async fn run(arguments: Arguments) -> Result<()> {
     Ok(())
 }
 
+fn print_mistakes(corpus: &str) -> Result<()> {
+    let mut score = print_score(corpus)?;
+    for (mistake, names) in [("missed", &mut score.missed), ("not real", &mut score.false_in_top)] {
+        names.sort();
+        names.chunk_by(PartialEq::eq).for_each(|same| println!("{mistake} x{}: {}", same.len(), same[0]));
+    }
+    Ok(())
+}
+
 fn print_score(corpus: &str) -> Result<accuracy::Score> {
     let score = accuracy::score(corpus, SEEDS)?;
     let share = |part: usize, whole: usize| format!("{part}/{whole}, {:.1}%", 100.0 * part as f64 / whole as f64);
-    let shares =
-        [share(score.found(), score.habits), share(score.listed, score.habits), share(score.real(), score.top)];
-    Table::start(&["histories", "messages", "habits found   ", "listed at all  ", "top twenty real"])
-        .row([SEEDS.to_string(), score.messages.to_string()].into_iter().chain(shares));
+    let shares = [
+        share(score.found(), score.habits),
+        share(score.listed, score.habits),
+        share(score.real(), score.top),
+        share(score.real_candidates, score.candidates),
+    ];
+    Table::start(&[
+        "histories",
+        "messages",
+        "habits found   ",
+        "listed at all  ",
+        "top twenty real",
+        "whole list real",
+    ])
+    .row([SEEDS.to_string(), score.messages.to_string()].into_iter().chain(shares));
     Ok(score)
 }

@@ -66,7 +66,7 @@ pub fn beside_peers(reins: &Path, megabytes: u64, runs: usize) -> Result<()> {
     let home = tempfile::tempdir()?;
     let (home, folder) = (home.path(), home.path().join("history"));
     let mut writer = Writer::new(&folder, TOOL_CALLS);
-    for turns in Corpus::parse(TUNING).plant(0).0 {
+    for turns in Corpus::parse(TUNING[0]).plant(0).0 {
         writer.session(turns.iter().map(|turn| &*turn.text))?;
     }
     let messages = write_distinct(&mut writer, |_, bytes| bytes >= megabytes * 1_000_000)?;

@@ -70,8 +70,10 @@ impl Agent {
     /// Rules out most of a history without parsing it. Within a JSON string a quote is escaped, so text cannot
     /// pass for one of these marks.
     pub(super) fn may_matter(self, line: &[u8]) -> bool {
-        const MARKS: [&str; 8] = [
+        const MARKS: [&str; 10] = [
             r#""user""#,
+            r#""User""#,
+            r#""USER""#,
             r#""user"#,
             r#""UserMessage""#,
             r#""tool_result""#,
@@ -80,8 +82,8 @@ impl Agent {
             r#""turn."#,
             r#""subagent-"#,
         ];
-        static FINDERS: LazyLock<[Finder; 8]> = LazyLock::new(|| MARKS.map(Finder::new));
-        let [user, user_or_more, typed, result, text, queued, turn, subagent] = &*FINDERS;
+        static FINDERS: LazyLock<[Finder; 10]> = LazyLock::new(|| MARKS.map(Finder::new));
+        let [user, capital, capitals, user_or_more, typed, result, text, queued, turn, subagent] = &*FINDERS;
         let has = |mark: &Finder| mark.find_iter(line).any(|at| !line[..at].ends_with(b"\\"));
         match self {
             Self::Pi => has(user) || subagent.find(&line[..line.len().min(256)]).is_some(),
@@ -89,7 +91,7 @@ impl Agent {
             Self::Claude => has(queued),
             Self::Codex => has(user_or_more) || has(typed),
             Self::Kimi => has(turn),
-            Self::Other => has(user),
+            Self::Other => has(user) || has(capital) || has(capitals),
         }
     }
 
@@ -100,7 +102,7 @@ impl Agent {
             Self::Claude => (claude(record, session)?, false),
             Self::Codex => codex(record, session)?,
             Self::Kimi => (kimi(record, session)?, false),
-            Self::Other => ((record.word("role") == "user").then(|| record.texts("content"))?, false),
+            Self::Other => (record.word("role").eq_ignore_ascii_case("user").then(|| record.texts("content"))?, false),
         };
         let id = ["uuid", "id", "promptId"].into_iter().find_map(|key| record.get(key)).unwrap_or_default();
         let time = ["timestamp", "time", "created_at"].into_iter().find_map(|key| record.time(key));

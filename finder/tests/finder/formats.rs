@@ -102,3 +102,10 @@ fn a_file_saved_by_an_editor_reads_the_same() {
         assert_eq!(report_of(bytes), expected);
     }
 }
+
+#[test]
+fn a_plain_history_may_have_its_roles_in_capitals() {
+    let folder = tempfile::tempdir().unwrap();
+    let said = ["assistant", "user", "User", "USER"].map(|role| json!({ "role": role, "content": "deploy it" }));
+    assert_eq!(scan(&write(folder.path().join("a.jsonl"), lines(said))).messages, 3);
+}

@@ -17,6 +17,24 @@ fn rewordings_join_across_sessions_and_languages() {
 }
 
 #[test]
+fn one_job_done_for_many_things_is_a_habit_but_stock_phrases_that_meet_by_chance_are_not() {
+    let screens = ["invoice editor", "photo gallery", "booking flow", "seat picker", "quiz builder", "podcast feed"];
+    let (faults, events) = (["freeze", "flicker", "stutter", "crash"], ["holidays", "refunds", "imports", "logouts"]);
+    let mut texts = Vec::new();
+    for screen in screens {
+        texts.push(format!("write playwright specs for the {screen}"));
+        for (nth, fault) in faults.iter().enumerate() {
+            texts
+                .extend((0..3).map(|shift| format!("why does the {screen} {fault} on {}?", events[(nth + shift) % 4])));
+        }
+    }
+    let sessions: Vec<_> = texts.iter().map(|text| [text.as_str()]).collect();
+    let report = scan_sessions(&sessions.iter().map(|it| &it[..]).collect::<Vec<_>>());
+    let listed: Vec<_> = report.candidates.iter().map(|it| (it.name.as_str(), it.count)).collect();
+    assert_eq!(listed, [("write playwright specs for the seat picker", 6)]);
+}
+
+#[test]
 fn a_repeated_instruction_needs_three_occurrences_and_two_sessions() {
     assert_eq!(found(&[&["deploy"], &["deploy", "deploy"]]), []);
     assert_eq!(found(&[&["deploy", "thanks", "deploy", "thanks", "deploy", "thanks"]]), []);

@@ -3,22 +3,21 @@
 //! Two wordings are compared only if they share a pair of their rarer terms. Groups then join, most alike first, for
 //! as long as their members are alike on average, so a chain of small differences cannot lead from one task to another.
 
+mod weights;
+
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
+use self::weights::{PAIRED, Usage};
 use crate::hash;
 use crate::wording::Term;
 
 /// The least likeness, from 0 to 1, of two wordings and then of their groups.
-const ALIKE: f32 = 0.45;
-/// No term counts as rarer than one that this many wordings have: a habit's own terms recur.
-const LEAST_SPREAD: f32 = 10.0;
-/// Wordings made of common terms are easily alike by chance, so they count as up to this much longer.
-const COMMONNESS: f32 = 1.3;
-/// A term that no other wording has marks a one-off, and so counts this much more.
-const NOVELTY: f32 = 2.0;
-/// How many of a wording's terms are paired.
-const PAIRED: usize = 6;
+const ALIKE: f32 = 0.43;
+/// Wordings this alike are one pattern with no further evidence.
+const NEAR_IDENTICAL: f32 = 0.7;
+/// A term is a group's own if the group has this share of the wordings with it.
+const OWNED: f32 = 0.6;
 /// Of the wordings that share a pair, each is compared with the commonest few and with those just before it.
 const LEADERS: usize = 2;
 const NEIGHBOURS: usize = 4;
@@ -31,39 +30,48 @@ type Vector = Vec<(Term, f32)>;
 
 /// For each wording, the index of the first in its group. They come with their counts, the commonest first.
 pub(crate) fn group(wordings: &[(&[Term], usize)]) -> Vec<usize> {
-    let mut spread = FxHashMap::<Term, u32>::default();
-    wordings.iter().flat_map(|(terms, _)| *terms).for_each(|&term| *spread.entry(term).or_default() += 1);
-    let (mut vectors, rarest): (Vec<_>, Vec<_>) =
-        wordings.par_iter().map(|(terms, _)| weigh(terms, &spread, wordings.len())).unzip();
+    let usage = Usage::of(wordings);
+    let (mut vectors, rarest): (Vec<_>, Vec<_>) = wordings.par_iter().map(|(terms, _)| usage.weigh(terms)).unzip();
+    let links = links(&vectors, &rarest);
     let mut counts: Vec<_> = wordings.iter().map(|&(_, count)| count as f32).collect();
     let mut parents: Vec<_> = (0..wordings.len()).collect();
-    for (_, one, other) in links(&vectors, &rarest) {
-        let (one, other) = (root(&mut parents, one as usize), root(&mut parents, other as usize));
-        let (kept, gone) = (one.min(other), one.max(other));
-        if kept != gone && likeness(&vectors[kept], &vectors[gone]) >= ALIKE {
-            let joining = std::mem::take(&mut vectors[gone]);
-            counts[kept] += counts[gone];
-            blend(&mut vectors[kept], joining, counts[gone] / counts[kept]);
-            parents[gone] = kept;
+    let mut join = |least: f32| -> Vec<usize> {
+        for &(_, one, other) in links.iter().take_while(|link| link.0 >= least) {
+            let (one, other) = (root(&mut parents, one as usize), root(&mut parents, other as usize));
+            let (kept, gone) = (one.min(other), one.max(other));
+            if kept != gone && likeness(&vectors[kept], &vectors[gone]) >= least {
+                let joining = std::mem::take(&mut vectors[gone]);
+                counts[kept] += counts[gone];
+                blend(&mut vectors[kept], joining, counts[gone] / counts[kept]);
+                parents[gone] = kept;
+            }
+        }
+        (0..parents.len()).map(|wording| root(&mut parents, wording)).collect()
+    };
+    let (mut groups, loose) = (join(NEAR_IDENTICAL), join(ALIKE));
+    let mut members: Vec<_> = (0..wordings.len()).collect();
+    members.sort_by_key(|&wording| loose[wording]);
+    for members in members.chunk_by(|&one, &other| loose[one] == loose[other]).filter(|members| members.len() > 1) {
+        if is_habit(members.iter().map(|&wording| wordings[wording]), &usage) {
+            members.iter().for_each(|&wording| groups[wording] = members[0]);
         }
     }
-    (0..parents.len()).map(|wording| root(&mut parents, wording)).collect()
+    groups
 }
 
-/// A term counts for more the fewer wordings have it. Those that no other has only add to the length.
-fn weigh(terms: &[Term], spread: &FxHashMap<Term, u32>, wordings: usize) -> (Vector, [Option<Term>; PAIRED]) {
-    // A small history is no guide to which words are common, so it is padded.
-    let rarity = |spread: u32| ((wordings + 1000) as f32 / (spread as f32).max(LEAST_SPREAD)).ln().max(0.5);
-    let mut weighed: Vec<_> =
-        terms.iter().map(|term| (*term, spread[term], term.weight() * rarity(spread[term]))).collect();
-    let whole: f32 = weighed.iter().map(|(_, _, weight)| weight).sum();
-    let at_rarest = rarity(0) * terms.iter().map(|term| term.weight()).sum::<f32>();
-    let novel: f32 = weighed.iter().filter(|(_, spread, _)| *spread == 1).map(|(_, _, weight)| weight).sum();
-    let whole = at_rarest.min(whole * COMMONNESS) + novel * (NOVELTY - 1.0);
-    weighed.retain(|&(_, spread, _)| spread > 1);
-    let vector = weighed.iter().map(|&(term, _, weight)| (term, (weight / whole).sqrt())).collect();
-    weighed.sort_unstable_by_key(|&(term, spread, _)| (term.is_light(), spread, term));
-    (vector, std::array::from_fn(|rank| weighed.get(rank).map(|&(term, ..)| term)))
+/// Unrelated requests about the same things are loosely alike too. A habit shows more: it comes again in the same
+/// words, or most of its wordings have a term that is little used elsewhere.
+fn is_habit<'a>(wordings: impl ExactSizeIterator<Item = (&'a [Term], usize)>, usage: &Usage) -> bool {
+    let (size, mut within) = (wordings.len(), FxHashMap::<Term, usize>::default());
+    for (terms, count) in wordings {
+        if count > 1 {
+            return true;
+        }
+        terms.iter().for_each(|&term| *within.entry(term).or_default() += 1);
+    }
+    within
+        .into_iter()
+        .any(|(term, uses)| uses > 1 && uses * 2 >= size && uses as f32 >= OWNED * usage.spread(term) as f32)
 }
 
 /// Pairs of wordings that are alike, the most alike first.

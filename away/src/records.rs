@@ -140,10 +140,11 @@ impl Records {
         Ok(found.unwrap_or(SessionInfo { session, title: String::new(), cwd: PathBuf::new(), file: None }))
     }
 
-    pub(crate) fn note_session(&self, info: &SessionInfo) -> Result<()> {
-        let file = info.file.as_ref().map(|file| file.to_string_lossy());
-        let row = (&info.session, &info.title, info.cwd.to_string_lossy(), file, self.clock.now().as_millisecond());
-        self.store.with(|db| db.execute("INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?)", row).map(drop))
+    pub(crate) fn note_session(&self, info: SessionInfo) -> Result<()> {
+        let (SessionInfo { session, title, cwd, file }, now) = (info, self.clock.now().as_millisecond());
+        let text = |path: PathBuf| path.to_string_lossy().into_owned();
+        let sql = "INSERT OR REPLACE INTO sessions VALUES (?, ?, ?, ?, ?)";
+        self.store.insist_on(sql, (session, title, text(cwd), file.map(text), now))
     }
 
     pub(crate) fn is_live(&self, session: &SessionId) -> bool {

@@ -43,7 +43,7 @@ impl Away {
         if main.running {
             bus.publish(&Fact::RunStarted { automatic: main.automatic })?;
         }
-        records.note_session(&SessionInfo::of(harness, &self.watch().title))?;
+        records.note_session(SessionInfo::of(harness, &self.watch().title))?;
         let news = News::after(&records.open_items(Some(harness.session()))?);
         {
             let mut watch = self.watch();
@@ -120,7 +120,7 @@ impl Away {
 
     pub(crate) fn record(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {
         match event {
-            SessionEvent::Titled(title) => Records::of(harness).note_session(&SessionInfo::of(harness, title)),
+            SessionEvent::Titled(title) => Records::of(harness).note_session(SessionInfo::of(harness, title)),
             SessionEvent::Prompted(prompt) if prompt.from_user => {
                 self.watch().news.user_is_back();
                 control::set_hold(harness, None)?;

@@ -105,6 +105,8 @@ pub trait Module: Send + Sync {
     }
 
     /// This process has become the session's owner: take up what the last owner left.
+    ///
+    /// It is not called twice, so write with [`Store::insist`](crate::store::Store::insist): the disk may fill meanwhile.
     async fn recover(&self, harness: &Harness, reason: StartReason) -> Result<()> {
         Ok(())
     }

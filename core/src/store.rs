@@ -165,6 +165,7 @@ fn failure(path: &Path, error: &rusqlite::Error) -> Error {
 }
 
 /// A value kept in a column as JSON.
+#[derive(Clone)]
 pub struct Json<T>(pub T);
 
 impl<T: Serialize> ToSql for Json<T> {

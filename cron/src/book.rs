@@ -139,7 +139,7 @@ impl Book {
     pub(crate) fn conclude(&self, session: &SessionId, outcome: &str, answer: &str) -> Result<()> {
         let sql = "UPDATE cron_fires SET fire = json_set(fire, '$.outcome', ?, '$.answer', ?)
                    WHERE session = ? AND CASE WHEN json_valid(fire) THEN fire ->> 'outcome' = ? END";
-        self.0.with(|db| db.prepare_cached(sql)?.execute((outcome, answer, session, RUNNING)).map(drop))
+        self.0.insist_on(sql, (outcome.to_owned(), answer.to_owned(), session.clone(), RUNNING))
     }
 
     fn rows(&self, scope: Scope<'_>) -> Result<Vec<(String, String)>> {

@@ -44,7 +44,7 @@ pub(crate) fn approve(harness: &Harness, fingerprint: &str) -> Result<()> {
 }
 
 pub(crate) fn forget_approvals(harness: &Harness) -> Result<()> {
-    harness.store().with(|db| db.execute("DELETE FROM approvals WHERE session = ?", [harness.session()]).map(drop))
+    harness.store().insist_on("DELETE FROM approvals WHERE session = ?", (harness.session().clone(),))
 }
 
 /// In a copy of the tree the same call has another effect, so there it stands for that agent's call alone.

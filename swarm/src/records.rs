@@ -76,10 +76,7 @@ pub(crate) fn save<'a>(harness: &Harness, swarm: u32, members: impl IntoIterator
 pub(crate) fn abort_unfinished(harness: &Harness, swarm: u32, only: Option<&AgentId>, state: State) -> Result<()> {
     let sql = "UPDATE members SET state = ?4, member = json_set(member, '$.state', json(?5))
         WHERE session = ?1 AND swarm = ?2 AND agent = coalesce(?3, agent) AND state IN ('pending', 'running', 'parked')";
-    let (store, session, only) = (harness.store().clone(), harness.session().clone(), only.cloned());
-    harness.store().insist(move || {
-        store.with(|db| db.execute(sql, (&session, swarm, &only, state.name(), Json(&state))).map(drop))
-    })
+    harness.store().insist_on(sql, (harness.session().clone(), swarm, only.cloned(), state.name(), Json(state)))
 }
 
 /// Saves a member that has just started or ended, and says so on the bus.
@@ -108,10 +105,7 @@ pub(crate) fn label(member: &Member) -> String {
 
 pub(crate) fn set_reported(harness: &Harness, swarm: u32, reported: bool) -> Result<()> {
     let sql = "UPDATE swarms SET reported = ? WHERE session = ? AND number = ?";
-    let (store, session) = (harness.store().clone(), harness.session().clone());
-    harness
-        .store()
-        .insist(move || store.with(|db| db.prepare_cached(sql)?.execute((reported, &session, swarm)).map(drop)))
+    harness.store().insist_on(sql, (reported, harness.session().clone(), swarm))
 }
 
 /// The session's swarms that meet `condition`, newest first. In it, `s` is the swarm and `?2` is `value`.

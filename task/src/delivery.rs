@@ -87,8 +87,9 @@ pub(crate) fn confirm(harness: &Harness, call: Option<&str>) -> Result<()> {
     if arrived.is_empty() { Ok(()) } else { harness.store().set(harness.session(), IN_TRANSIT_KEY, &rest) }
 }
 
-/// A result that a kill may have lost in the pipe is told again: twice is better than never.
-pub(crate) fn take_back_unconfirmed(harness: &Harness) -> Result<()> {
-    in_transit(harness)?.iter().try_for_each(|(_, task)| records::set_undelivered(harness, task))?;
-    confirm(harness, None)
+/// A result that a kill may have lost in the pipe is told again: twice is better than never. Returns their ids.
+pub(crate) fn take_back_unconfirmed(harness: &Harness) -> Result<Vec<String>> {
+    let tasks: Vec<_> = in_transit(harness)?.into_iter().map(|(_, task)| task).collect();
+    tasks.iter().try_for_each(|task| records::set_undelivered(harness, task))?;
+    confirm(harness, None).map(|()| tasks)
 }

@@ -74,7 +74,7 @@ pub(crate) fn set_delivered(harness: &Harness, id: &str) -> Result<()> {
 
 pub(crate) fn set_undelivered(harness: &Harness, id: &str) -> Result<()> {
     let sql = "UPDATE tasks SET delivered_ms = NULL WHERE session = ? AND id = ?";
-    harness.store().with(|db| db.prepare_cached(sql)?.execute((harness.session(), id)).map(drop))
+    harness.store().insist_on(sql, (harness.session().clone(), id.to_owned()))
 }
 
 /// The session's tasks that meet `clauses`, in which `?2` is `value`. A damaged record costs only itself.

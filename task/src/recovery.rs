@@ -20,19 +20,27 @@ pub(crate) async fn recover(tasks: &Tasks, harness: &Harness, reason: StartReaso
     if !left.is_empty() {
         harness.host().end_processes(vec![harness.transcripts()]).await;
     }
+    // Not read back from the store alone: if the disk fills just now, what is written here reaches it later.
+    let mut untold: Vec<_> = records::undelivered(harness)?.into_iter().map(|task| task.id).collect();
     for task in left {
         match task.work {
             Work::Agents { swarm } if reason == StartReason::Restarted && task.stopping.is_none() => {
                 tasks.supervise(harness, &task, move |watch| supervise::agents(watch, swarm));
             }
             // A command may not be safe to run twice.
-            Work::Agents { .. } | Work::Shell => records::save(harness, &task.clone().ended(task.orphaned(now), now))?,
+            Work::Agents { .. } | Work::Shell => {
+                untold.push(task.id.clone());
+                let (owner, ended) = (harness.clone(), task.clone().ended(task.orphaned(now), now));
+                harness.store().insist(move || records::save(&owner, &ended))?;
+            }
         }
     }
     // A killed engine leaves its count on the screen.
     tasks.live().count_in_footer(harness);
-    delivery::take_back_unconfirmed(harness)?;
-    let (untold, pending) = (records::undelivered(harness)?, harness.wakes().pending());
+    untold.extend(delivery::take_back_unconfirmed(harness)?);
+    untold.sort();
+    untold.dedup();
+    let pending = harness.wakes().pending();
     let waits = !untold.is_empty()
         && !harness.main_state().running
         && (reason == StartReason::Opened || delivery::awaited_user(harness)?);
@@ -44,8 +52,7 @@ pub(crate) async fn recover(tasks: &Tasks, harness: &Harness, reason: StartReaso
     }
     // A wake that is already stored keeps its id, by which the session knows whether it has had it.
     let has_wake = |id: &str| pending.iter().any(|pending| pending.module == NAME && pending.wake.key == id);
-    (untold.iter().filter(|task| !has_wake(&task.id)))
-        .try_for_each(|task| harness.wakes().request(NAME, delivery::wake_for(&task.id)))
+    untold.iter().filter(|id| !has_wake(id)).try_for_each(|id| harness.wakes().request(NAME, delivery::wake_for(id)))
 }
 
 async fn keep_sweeping(harness: Harness) {

@@ -262,6 +262,32 @@ async fn a_result_that_the_store_refuses_is_stored_and_told_once_it_has_room() {
     assert!(turn.contains(&format!("state=\"completed\" id=\"{id}\"")), "{turn}");
 }
 
+/// Recovers just before the tasks do, and leaves them a store that takes no writes.
+struct DiskFiller;
+
+#[async_trait]
+impl Module for DiskFiller {
+    fn name(&self) -> &'static str {
+        "filler"
+    }
+
+    async fn recover(&self, harness: &Harness, _: StartReason) -> Result<()> {
+        harness.store().with(|db| db.pragma_update(None, "query_only", true))
+    }
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_disk_that_fills_during_recovery_loses_no_result() {
+    let rig = Rig::new().await;
+    let id = rig.start(HOUR_MS).await.unwrap();
+    let modules: Vec<Arc<dyn Module>> = vec![Arc::new(DiskFiller), Arc::new(reins_task::Tasks::default())];
+    let rig = Rig { harness: rig.fake.open("session", StartReason::Opened, modules).await, ..rig };
+    rig.user_speaks();
+    assert_eq!(rig.turn().await, None);
+    rig.harness.store().with(|db| db.pragma_update(None, "query_only", false)).unwrap();
+    assert!(rig.turn().await.unwrap().concat().contains(&id));
+}
+
 #[tokio::test(start_paused = true)]
 async fn a_long_list_shows_what_runs_and_the_latest_fifty_that_ended() {
     let rig = Rig::new().await;

@@ -24,7 +24,7 @@ impl Away {
                 Ok(stage) => records.set_stage(item.number, stage)?,
                 Err(error) => {
                     let sql = "UPDATE inbox SET stage = 'open', answer = NULL, trouble = ? WHERE number = ?";
-                    records.store.with(|db| db.execute(sql, (error.to_string(), item.number)))?;
+                    records.store.insist_on(sql, (error.to_string(), item.number))?;
                 }
             }
         }

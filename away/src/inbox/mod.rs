@@ -85,8 +85,7 @@ impl Records {
     }
 
     fn set_stage(&self, number: i64, stage: Stage) -> Result<()> {
-        let (store, sql) = (self.store.clone(), "UPDATE inbox SET stage = ? WHERE number = ?");
-        self.store.insist(move || store.with(|db| db.execute(sql, (stage, number)).map(drop)))
+        self.store.insist_on("UPDATE inbox SET stage = ? WHERE number = ?", (stage, number))
     }
 }
 

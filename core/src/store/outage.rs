@@ -58,6 +58,12 @@ impl Store {
         self.run_or_keep(Box::new(write))
     }
 
+    /// As [`insist`](Self::insist), for one statement.
+    pub fn insist_on(&self, sql: &'static str, row: impl rusqlite::Params + Clone + Send + 'static) -> Result<()> {
+        let store = self.clone();
+        self.insist(move || store.with(|db| db.prepare_cached(sql)?.execute(row.clone()).map(drop)))
+    }
+
     fn run_or_keep(&self, write: Write) -> Result<()> {
         if self.fault().is_none() {
             let written = write();

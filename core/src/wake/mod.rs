@@ -105,17 +105,12 @@ impl Wakes<'_> {
     /// that does not own the session.
     pub fn request(&self, module: &str, wake: Wake) -> Result<()> {
         self.harness.require_ownership()?;
-        let (store, session) = (self.harness.store().clone(), self.harness.session().clone());
+        let (store, session) = (self.harness.store(), self.harness.session().clone());
         let pending =
             Pending { module: module.into(), wake, held: false, id: store.new_id()?, may_have_arrived: false };
         let Pending { module, wake, id, .. } = pending.clone();
-        self.harness.store().insist(move || {
-            let (sql, row) = (
-                "INSERT OR REPLACE INTO wakes VALUES (?, ?, ?, ?, ?)",
-                (&session, &module, &wake.key, &id, Json(&wake)),
-            );
-            store.with(|db| db.prepare_cached(sql)?.execute(row).map(drop))
-        })?;
+        let sql = "INSERT OR REPLACE INTO wakes VALUES (?, ?, ?, ?, ?)";
+        store.insist_on(sql, (session, module, wake.key.clone(), id, Json(wake)))?;
         self.enter(pending);
         Ok(())
     }
@@ -191,10 +186,7 @@ impl Wakes<'_> {
     fn remove(&self, pending: &Pending) -> Result<()> {
         self.desk.send_modify(|desk| desk.pending.retain(|_, other| other.id != pending.id));
         let sql = "DELETE FROM wakes WHERE session = ? AND module = ? AND key = ? AND id = ?";
-        let (store, session) = (self.harness.store().clone(), self.harness.session().clone());
         let Pending { module, wake, id, .. } = pending.clone();
-        self.harness.store().insist(move || {
-            store.with(|db| db.prepare_cached(sql)?.execute((&session, &module, &wake.key, &id)).map(drop))
-        })
+        self.harness.store().insist_on(sql, (self.harness.session().clone(), module, wake.key, id))
     }
 }

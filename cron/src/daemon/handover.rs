@@ -48,7 +48,7 @@ impl Handovers {
     }
 
     pub(super) fn remove(&self, session: &SessionId) -> Result<()> {
-        self.0.with(|db| db.execute("DELETE FROM handovers WHERE session = ?", [session]).map(drop))
+        self.0.insist_on("DELETE FROM handovers WHERE session = ?", (session.clone(),))
     }
 
     pub(super) fn ordered(&self) -> Result<Vec<(SessionId, Launch, Timestamp)>> {

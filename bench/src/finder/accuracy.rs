@@ -11,8 +11,11 @@ use pi_reins::finder::{PAGE, Progress, Search, Signal, scan};
 use super::corpus::Corpus;
 use super::history::Writer;
 
-pub const TUNING: [&str; 2] =
-    [include_str!("../../data/finder-tuning-1.txt"), include_str!("../../data/finder-tuning-2.txt")];
+pub const TUNING: [&str; 3] = [
+    include_str!("../../data/finder-tuning-1.txt"),
+    include_str!("../../data/finder-tuning-2.txt"),
+    include_str!("../../data/finder-tuning-3.txt"),
+];
 pub const HELD_OUT: &str = include_str!("../../data/finder-held-out.txt");
 
 #[derive(Debug, Default)]

@@ -16,8 +16,8 @@ use crate::wording::Term;
 const ALIKE: f32 = 0.43;
 /// Wordings this alike are one pattern with no further evidence.
 const NEAR_IDENTICAL: f32 = 0.7;
-/// A term is a group's own if the group has this share of the wordings with it.
-const OWNED: f32 = 0.6;
+/// A group's terms are its own if it has this share of the wordings with them.
+const OWNED: f32 = 0.4;
 /// Of the wordings that share a pair, each is compared with the commonest few and with those just before it.
 const LEADERS: usize = 2;
 const NEIGHBOURS: usize = 4;
@@ -60,7 +60,7 @@ pub(crate) fn group(wordings: &[(&[Term], usize)]) -> Vec<usize> {
 }
 
 /// Unrelated requests about the same things are loosely alike too. A habit shows more: it comes again in the same
-/// words, or most of its wordings have a term that is little used elsewhere.
+/// words, or the terms that most of its wordings share are little used elsewhere.
 fn is_habit<'a>(wordings: impl ExactSizeIterator<Item = (&'a [Term], usize)>, usage: &Usage) -> bool {
     let (size, mut within) = (wordings.len(), FxHashMap::<Term, usize>::default());
     for (terms, count) in wordings {
@@ -69,9 +69,9 @@ fn is_habit<'a>(wordings: impl ExactSizeIterator<Item = (&'a [Term], usize)>, us
         }
         terms.iter().for_each(|&term| *within.entry(term).or_default() += 1);
     }
-    within
-        .into_iter()
-        .any(|(term, uses)| uses > 1 && uses * 2 >= size && uses as f32 >= OWNED * usage.spread(term) as f32)
+    let shared = within.into_iter().filter(|&(term, uses)| uses > 1 && uses * 2 >= size && !term.is_light());
+    let surplus = |(term, uses): (Term, usize)| term.weight() * (uses as f32 / usage.spread(term) as f32 - OWNED);
+    shared.map(surplus).sum::<f32>() > 0.0
 }
 
 /// Pairs of wordings that are alike, the most alike first.

@@ -33,7 +33,7 @@ impl Term {
     }
 
     pub(crate) fn weight(self) -> f32 {
-        [1.0, 0.5, 0.4][self.0 as usize & 3]
+        [1.0, 0.6, 0.25][self.0 as usize & 3]
     }
 
     pub(crate) fn is_light(self) -> bool {
@@ -152,7 +152,20 @@ mod tests {
     fn keywords_are_whole_words_and_a_nudge_is_the_whole_message() {
         for (kind, texts) in [
             (Kind::Nudge, &["continue", "OK, go on.", "keep going please", "next", "继续", "好的，请继续吧"][..]),
-            (Kind::Chatter, &["thanks!", "yes", "why?", "谢谢", "42", "src/main.rs"]),
+            (
+                Kind::Chatter,
+                &[
+                    "thanks!",
+                    "thanks a lot",
+                    "excellent, well done",
+                    "收到，多谢",
+                    "yes",
+                    "why?",
+                    "谢谢",
+                    "42",
+                    "src/main.rs",
+                ],
+            ),
             (
                 Kind::Reversal,
                 &["undo that", "the earlier version was better", "you added too much, revert", "把修改撤销"],

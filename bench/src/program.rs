@@ -39,8 +39,8 @@ impl Program {
     /// Waits until the program answers, and then until it is at rest.
     pub async fn ready(&mut self) -> Result<()> {
         self.command(json!({ "type": "get_state" })).await?;
-        tokio::time::sleep(REST).await;
-        Ok(())
+        // Reading on, since Pi stands still while its output is not taken.
+        timeout(REST, self.next("no such record")).await.map_or(Ok(()), |ended| ended.map(drop))
     }
 
     /// Waits until the command has been handled, or the turn that the prompt starts has settled.

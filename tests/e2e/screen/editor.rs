@@ -19,7 +19,8 @@ async fn styles_switch_live_by_tab_and_keep_history_and_keys() {
     pi.type_in(&"界".repeat(30));
     pi.shows(&[&format!("│ {}   │\n│ 界界界 ", "界".repeat(27))]).await;
     pi.press(&["C-u"]);
-    pi.type_in("/tui ");
+    // Pasted, since typing opens Pi's own list, and Tab would then take from that.
+    pi.type_in("\x1b[200~/tui \x1b[201~");
     pi.press(&["Tab"]);
     pi.shows(&["╯\n  → boxed", "(1/8)"]).await;
     pi.capture("completion");

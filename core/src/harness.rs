@@ -163,6 +163,14 @@ impl Harness {
         }
     }
 
+    /// Waits out an outage of the store, and the recovery that it may have put off.
+    pub(crate) async fn outage_over(&self) {
+        if self.store().fault().is_some() {
+            self.store().usable().await;
+            drop(self.0.ownership.lock().await);
+        }
+    }
+
     /// Succeeds if this process owns the session, or can now. Only the owner runs workers and wakes.
     pub async fn own(&self) -> Result<()> {
         let mut ownership = self.0.ownership.lock().await;

@@ -91,7 +91,7 @@ impl Seat {
         self.harness.unpaused(self.agent.id.is_main()).await;
         loop {
             // With no ledger, no budget would hold.
-            self.harness.store().usable().await;
+            self.harness.outage_over().await;
             // The budget may have run out while this request queued. Checking it may find the disk full.
             self.check_request(&model, purpose)?;
             if self.harness.store().fault().is_none() {

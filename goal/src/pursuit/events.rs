@@ -172,7 +172,8 @@ impl Live {
             State::BudgetLimited(WrapUp::Over) => false,
             State::BudgetLimited(stage) => !(is_turn && matches!(stage, WrapUp::Replying | WrapUp::Informed)),
             State::Waiting(_) | State::UsageLimited { .. } if purpose == Purpose::Warming => true,
-            State::Waiting(wait) => is_turn && wait.cause == WaitCause::Stalled,
+            // While it is dormant, the run is another's: a cron fire, say.
+            State::Waiting(wait) => is_turn && wait.cause == WaitCause::Stalled && !goal.tally.dormant,
             State::Paused if goal.actor == Actor::System => self.run.engaged && !self.run.attended,
             _ => false,
         };

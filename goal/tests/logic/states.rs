@@ -104,6 +104,19 @@ async fn the_same_calls_inside_one_run_back_off_whatever_their_counters_say() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn a_stalled_goal_that_waits_for_the_user_does_not_refuse_a_cron_fire() {
+    let rig = Rig::pursuing("fix it").await;
+    while rig.request(Purpose::Turn).await {
+        rig.runs("ps", "the same").await;
+    }
+    rig.settle(Outcome::Refused);
+    assert_has(&rig.report().reason, &["changed nothing"]);
+    let rig = rig.reopen(StartReason::Opened).await;
+    rig.harness.observe(&SessionEvent::RunStarted { automatic: true });
+    assert!(rig.request(Purpose::Turn).await);
+}
+
+#[tokio::test(start_paused = true)]
 async fn turns_that_the_user_typed_are_never_a_stall() {
     let rig = Rig::pursuing("fix it").await;
     rig.user_types("keep looking").await;

@@ -98,6 +98,7 @@ struct Latecomer {
     heard: AtomicBool,
 }
 
+#[async_trait::async_trait]
 impl Module for Latecomer {
     fn name(&self) -> &'static str {
         "latecomer"
@@ -105,6 +106,11 @@ impl Module for Latecomer {
 
     fn open(&self, harness: &Harness) -> reins_core::Result<()> {
         self.is_full.get_or_init(|| disk_of(harness)).store(true, Ordering::Relaxed);
+        Ok(())
+    }
+
+    async fn recover(&self, _: &Harness, _: StartReason) -> reins_core::Result<()> {
+        sleep(Duration::from_secs(1)).await;
         Ok(())
     }
 
@@ -125,7 +131,11 @@ async fn a_message_typed_while_the_disk_was_full_is_the_word_that_recovered_work
     harness.observe(&SessionEvent::RunStarted { automatic: false });
     assert!(!module.heard.load(Ordering::Relaxed));
 
-    module.is_full.wait().store(false, Ordering::Relaxed);
-    sleep(HOUR).await;
-    assert!(module.heard.load(Ordering::Relaxed));
+    let seat = Seat::new(&harness, Agent::main());
+    let free_the_disk = async {
+        sleep(HOUR).await;
+        module.is_full.wait().store(false, Ordering::Relaxed);
+    };
+    tokio::join!(seat.request(Fake::model(), Purpose::Turn), free_the_disk).0.unwrap();
+    assert!(module.heard.load(Ordering::Relaxed), "the request went ahead of the recovery");
 }

@@ -1,28 +1,27 @@
-//! Groups wordings that ask for the same thing, in time that grows with their number and not with its square.
+//! Groups wordings that ask for the same thing.
 //!
-//! Two wordings are compared only if they share a pair of their rarer terms. Groups then join, most alike first, for
-//! as long as their members are alike on average, so a chain of small differences cannot lead from one task to another.
+//! Groups join, most alike first, for as long as their members are alike on average, so a chain of small differences
+//! cannot lead from one task to another. That is done in rounds. Each is less strict than the last, and so asks for
+//! more evidence that a group is a habit: unrelated requests about the same things are loosely alike too.
 
+mod links;
 mod weights;
 
 use rayon::prelude::*;
 use rustc_hash::FxHashMap;
 
-use self::weights::{PAIRED, Usage};
-use crate::hash;
+use self::weights::Usage;
 use crate::wording::Term;
 
-/// The least likeness, from 0 to 1, of two wordings and then of their groups.
+/// The least likeness, from 0 to 1, of two wordings and then of their groups, in each round.
+const NEAR_IDENTICAL: f32 = 0.6;
 const ALIKE: f32 = 0.43;
-/// Wordings this alike are one pattern with no further evidence.
-const NEAR_IDENTICAL: f32 = 0.7;
-/// A group's terms are its own if it has this share of the wordings with them.
-const OWNED: f32 = 0.4;
-/// Of the wordings that share a pair, each is compared with the commonest few and with those just before it.
-const LEADERS: usize = 2;
-const NEIGHBOURS: usize = 4;
-/// Pairs are sorted in batches of about this many wordings' worth, to bound the memory.
-const BATCH: usize = 100_000;
+const RELATED: f32 = 0.3;
+/// How far a group of the second round, and of the third, must [own](Usage::ownership) its terms.
+const ALIKE_OWNS: f32 = 0.4;
+const RELATED_OWNS: f32 = 0.6;
+/// The last round only takes in groups of this few wordings. Two larger ones that are merely related are two habits.
+const STRAGGLERS: usize = 2;
 const MOST_GROUP_TERMS: usize = 48;
 
 /// Sorted by term. The dot product of two is their likeness.
@@ -31,78 +30,70 @@ type Vector = Vec<(Term, f32)>;
 /// For each wording, the index of the first in its group. They come with their counts, the commonest first.
 pub(crate) fn group(wordings: &[(&[Term], usize)]) -> Vec<usize> {
     let usage = Usage::of(wordings);
-    let (mut vectors, rarest): (Vec<_>, Vec<_>) = wordings.par_iter().map(|(terms, _)| usage.weigh(terms)).unzip();
-    let links = links(&vectors, &rarest);
-    let mut counts: Vec<_> = wordings.iter().map(|&(_, count)| count as f32).collect();
-    let mut parents: Vec<_> = (0..wordings.len()).collect();
-    let mut join = |least: f32| -> Vec<usize> {
-        for &(_, one, other) in links.iter().take_while(|link| link.0 >= least) {
-            let (one, other) = (root(&mut parents, one as usize), root(&mut parents, other as usize));
-            let (kept, gone) = (one.min(other), one.max(other));
-            if kept != gone && likeness(&vectors[kept], &vectors[gone]) >= least {
-                let joining = std::mem::take(&mut vectors[gone]);
-                counts[kept] += counts[gone];
-                blend(&mut vectors[kept], joining, counts[gone] / counts[kept]);
-                parents[gone] = kept;
+    let (vectors, rarest): (Vec<_>, Vec<_>) =
+        wordings.par_iter().map(|&(terms, count)| usage.weigh(terms, count)).unzip();
+    let links = links::links(&vectors, &rarest);
+    let groups = vectors.into_iter().zip(wordings).enumerate();
+    let groups = groups.map(|(parent, (mean, &(_, count)))| Group { parent, mean, count, wordings: 1 });
+    let (mut forest, mut firsts) = (Forest(groups.collect()), Vec::from_iter(0..wordings.len()));
+    let mut round = |least, most_wordings, is_habit: &dyn Fn(&[usize]) -> bool| {
+        let alike = links.iter().take_while(|link| link.0 >= least);
+        alike.for_each(|&(_, one, other)| forest.join(one as usize, other as usize, least, most_wordings));
+        for members in forest.joined().into_values().filter(|members| is_habit(members)) {
+            members.iter().for_each(|&wording| firsts[wording] = members[0]);
+        }
+    };
+    round(NEAR_IDENTICAL, usize::MAX, &|_| true);
+    round(ALIKE, usize::MAX, &|members| {
+        let recurs_word_for_word = wordings[members[0]].1 > 1;
+        recurs_word_for_word || usage.share_a_very_rare_term(members) || usage.ownership(members) > ALIKE_OWNS
+    });
+    round(RELATED, STRAGGLERS, &|members| usage.ownership(members) > RELATED_OWNS);
+    firsts
+}
+
+struct Group {
+    /// The group that it has joined, or itself.
+    parent: usize,
+    mean: Vector,
+    count: usize,
+    wordings: usize,
+}
+
+/// Each wording's group.
+struct Forest(Vec<Group>);
+
+impl Forest {
+    /// Joins the groups of two wordings if they are alike enough, and the smaller has at most `most_wordings`.
+    fn join(&mut self, one: usize, other: usize, least: f32, most_wordings: usize) {
+        let (one, other) = (self.root(one), self.root(other));
+        let Ok([kept, gone]) = self.0.get_disjoint_mut([one.min(other), one.max(other)]) else { return };
+        if kept.wordings.min(gone.wordings) <= most_wordings && likeness(&kept.mean, &gone.mean) >= least {
+            (kept.count, kept.wordings) = (kept.count + gone.count, kept.wordings + gone.wordings);
+            blend(&mut kept.mean, std::mem::take(&mut gone.mean), gone.count as f32 / kept.count as f32);
+            gone.parent = kept.parent;
+        }
+    }
+
+    /// The members, in order, of each group that has several.
+    fn joined(&mut self) -> FxHashMap<usize, Vec<usize>> {
+        let mut members = FxHashMap::<_, Vec<_>>::default();
+        for wording in 0..self.0.len() {
+            let root = self.root(wording);
+            if self.0[root].wordings > 1 {
+                members.entry(root).or_default().push(wording);
             }
         }
-        (0..parents.len()).map(|wording| root(&mut parents, wording)).collect()
-    };
-    let (mut groups, loose) = (join(NEAR_IDENTICAL), join(ALIKE));
-    let mut members: Vec<_> = (0..wordings.len()).collect();
-    members.sort_by_key(|&wording| loose[wording]);
-    for members in members.chunk_by(|&one, &other| loose[one] == loose[other]).filter(|members| members.len() > 1) {
-        if is_habit(members.iter().map(|&wording| wordings[wording]), &usage) {
-            members.iter().for_each(|&wording| groups[wording] = members[0]);
-        }
+        members
     }
-    groups
-}
 
-/// Unrelated requests about the same things are loosely alike too. A habit shows more: it comes again in the same
-/// words, or the terms that most of its wordings share are little used elsewhere.
-fn is_habit<'a>(wordings: impl ExactSizeIterator<Item = (&'a [Term], usize)>, usage: &Usage) -> bool {
-    let (size, mut within) = (wordings.len(), FxHashMap::<Term, usize>::default());
-    for (terms, count) in wordings {
-        if count > 1 {
-            return true;
+    fn root(&mut self, mut wording: usize) -> usize {
+        while self.0[wording].parent != wording {
+            self.0[wording].parent = self.0[self.0[wording].parent].parent;
+            wording = self.0[wording].parent;
         }
-        terms.iter().for_each(|&term| *within.entry(term).or_default() += 1);
+        wording
     }
-    let shared = within.into_iter().filter(|&(term, uses)| uses > 1 && uses * 2 >= size && !term.is_light());
-    let surplus = |(term, uses): (Term, usize)| term.weight() * (uses as f32 / usage.spread(term) as f32 - OWNED);
-    shared.map(surplus).sum::<f32>() > 0.0
-}
-
-/// Pairs of wordings that are alike, the most alike first.
-fn links(vectors: &[Vector], rarest: &[[Option<Term>; PAIRED]]) -> Vec<(f32, u32, u32)> {
-    let batches = vectors.len().div_ceil(BATCH);
-    let mut links = Vec::new();
-    for batch in 0..batches {
-        let keys = rarest.par_iter().enumerate().flat_map_iter(|(wording, terms)| {
-            let pairs = (1..PAIRED)
-                .flat_map(move |second| (0..second).filter_map(move |first| terms[first].zip(terms[second])));
-            let keys = pairs.map(|pair| hash(pair) as u32).filter(|&key| key as usize % batches == batch);
-            keys.map(move |key| u64::from(key) << 32 | wording as u64)
-        });
-        let mut keys: Vec<u64> = keys.collect();
-        keys.par_sort_unstable();
-        links.par_extend(keys.par_chunk_by(|one, other| one >> 32 == other >> 32).flat_map_iter(|sharers| {
-            (1..sharers.len()).filter_map(|at| {
-                let leaders = &sharers[..LEADERS.min(at)];
-                let neighbours = &sharers[at.saturating_sub(NEIGHBOURS).max(leaders.len())..at];
-                let wording = sharers[at] as u32;
-                let compare = |&other: &u64| {
-                    (likeness(&vectors[wording as usize], &vectors[other as u32 as usize]), other as u32, wording)
-                };
-                let alike = leaders.iter().chain(neighbours).map(compare).filter(|link| link.0 >= ALIKE);
-                alike.max_by(|one, other| one.0.total_cmp(&other.0))
-            })
-        }));
-    }
-    links.par_sort_unstable_by(|one, other| other.0.total_cmp(&one.0).then((one.1, one.2).cmp(&(other.1, other.2))));
-    links.dedup();
-    links
 }
 
 fn likeness(one: &Vector, other: &Vector) -> f32 {
@@ -129,12 +120,4 @@ fn blend(mean: &mut Vector, joining: Vector, share: f32) {
         mean.truncate(MOST_GROUP_TERMS);
         mean.sort_by_key(|&(term, _)| term);
     }
-}
-
-fn root(parents: &mut [usize], mut wording: usize) -> usize {
-    while parents[wording] != wording {
-        parents[wording] = parents[parents[wording]];
-        wording = parents[wording];
-    }
-    wording
 }

@@ -14,6 +14,8 @@ const MOST_TERMS: usize = 40;
 const PASTE_BYTES: usize = 200;
 /// "Install ripgrep" is upkeep whatever ripgrep is, but a longer request must name a tool.
 const BARE_UPKEEP_TERMS: usize = 3;
+/// A message of this few words, whose only term is not in the word list, is a remark.
+const REMARK_WORDS: usize = 2;
 
 #[derive(Clone, Copy)]
 enum Weight {
@@ -72,10 +74,12 @@ impl Reader {
     pub(crate) fn read(&mut self, text: &str) -> Wording {
         let mut units = self.splitter.split(request_in(text));
         let sameness = units.iter().filter(|&&unit| unit != Unit::Pause).fold(0, |sum, unit| hash((sum, unit)));
-        let (mut roles, mut is_making) = (0_u16, false);
+        let (mut roles, mut is_making, mut knows_a_term) = (0_u16, false, false);
+        let is_terse = units.iter().filter(|&&unit| unit != Unit::Pause).nth(REMARK_WORDS).is_none();
         self.terms.clear();
         while let Some(&first) = units.first().filter(|_| self.terms.len() < MOST_TERMS) {
-            let (role, term, length) = match (lexicon::longest(units), first) {
+            let known = lexicon::longest(units);
+            let (role, term, length) = match (known, first) {
                 (Some((meaning, length)), _) => (meaning.role, Some(meaning.term), length),
                 (None, Unit::Word(stem)) => (Role::Plain, Some(Term::new(stem, Weight::Full)), 1),
                 (None, Unit::Character(_)) => (Role::Plain, Some(Term::new(hash(first), Weight::Half)), 1),
@@ -88,6 +92,7 @@ impl Reader {
                 roles |= 1 << role as u16;
             }
             let term = term.filter(|_| !matches!(role, Role::Filler | Role::Joint | Role::Nudge));
+            knows_a_term |= term.is_some() && known.is_some();
             self.terms.extend(term.filter(|term| !self.terms.contains(term)));
         }
         self.terms.sort_unstable();
@@ -96,7 +101,8 @@ impl Reader {
         let kind = match self.terms[..] {
             [] if has(Role::Nudge) => Kind::Nudge,
             [] => Kind::Chatter,
-            [only] if only.weight() < 1.0 => Kind::Chatter,
+            // "Deploy" is a request, and "very interesting" is not.
+            [only] if only.weight() < 1.0 || (is_terse && !knows_a_term) => Kind::Chatter,
             _ if has(Role::Reversal) => Kind::Reversal,
             _ if is_refresh && has(Role::Tool) => Kind::Upkeep,
             _ if has(Role::Upkeep) && self.terms.len() <= BARE_UPKEEP_TERMS => Kind::Upkeep,
@@ -158,6 +164,7 @@ mod tests {
                     "thanks!",
                     "thanks a lot",
                     "excellent, well done",
+                    "interesting",
                     "收到，多谢",
                     "yes",
                     "why?",

@@ -76,5 +76,7 @@ pub fn scan(search: &Search, progress: &Progress) -> Result<Report> {
     report.messages = sessions.iter().map(|session| session.messages.len()).sum();
     report.workspaces = sessions.iter().map(|session| &session.workspace).collect::<FxHashSet<_>>().len();
     report.candidates = pool.install(|| signals::identify(&sessions));
+    // Freeing so many messages takes a while, and nobody need wait for it.
+    pool.spawn(move || drop(sessions));
     Ok(report)
 }

@@ -3,7 +3,7 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use rustc_hash::FxHashMap;
+use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::candidate::{Candidate, Occurrence, Signal};
 use crate::history::Session;
@@ -77,7 +77,7 @@ fn chained<'a>(nudges: &'a [Occurrence<'a>]) -> Vec<&'a Occurrence<'a>> {
 
 /// The positions of the requests of each pattern.
 fn alike(requests: &[Occurrence]) -> Vec<Vec<usize>> {
-    let mut positions = FxHashMap::<&[Term], Vec<usize>>::default();
+    let mut positions = FxHashMap::<&[Term], Vec<usize>>::with_capacity_and_hasher(requests.len(), FxBuildHasher);
     for (position, seen) in requests.iter().enumerate() {
         positions.entry(&seen.message.wording.terms).or_default().push(position);
     }

@@ -9,6 +9,8 @@ use serde::Serialize;
 use super::Session;
 use super::record::Record;
 
+const HEAD_BYTES: usize = 256;
+
 /// The program whose format a history is in.
 #[derive(Clone, Copy, Debug, Default, PartialEq, Eq, PartialOrd, Ord, Serialize)]
 #[serde(rename_all = "lowercase")]
@@ -70,28 +72,25 @@ impl Agent {
     /// Rules out most of a history without parsing it. Within a JSON string a quote is escaped, so text cannot
     /// pass for one of these marks.
     pub(super) fn may_matter(self, line: &[u8]) -> bool {
-        const MARKS: [&str; 10] = [
-            r#""user""#,
-            r#""User""#,
-            r#""USER""#,
-            r#""user"#,
-            r#""UserMessage""#,
-            r#""tool_result""#,
-            r#""text":"#,
-            r#""queued_command""#,
-            r#""turn."#,
-            r#""subagent-"#,
-        ];
-        static FINDERS: LazyLock<[Finder; 10]> = LazyLock::new(|| MARKS.map(Finder::new));
-        let [user, capital, capitals, user_or_more, typed, result, text, queued, turn, subagent] = &*FINDERS;
-        let has = |mark: &Finder| mark.find_iter(line).any(|at| !line[..at].ends_with(b"\\"));
+        macro_rules! has {
+            ($text:expr, $mark:literal) => {{
+                static MARK: LazyLock<Finder> = LazyLock::new(|| Finder::new($mark));
+                MARK.find_iter($text).any(|at| !$text[..at].ends_with(b"\\"))
+            }};
+        }
+        // Most lines say early what they are, which spares reading the rest.
+        let head = &line[..line.len().min(HEAD_BYTES)];
         match self {
-            Self::Pi => has(user) || subagent.find(&line[..line.len().min(256)]).is_some(),
-            Self::Claude if has(user) => !has(result) || has(text),
-            Self::Claude => has(queued),
-            Self::Codex => has(user_or_more) || has(typed),
-            Self::Kimi => has(turn),
-            Self::Other => has(user) || has(capital) || has(capitals),
+            Self::Pi if has!(head, r#""role":"toolResult""#) => false,
+            Self::Codex if has!(head, r#""function_call_output""#) => false,
+            Self::Kimi if has!(head, r#""type":"context."#) => false,
+            _ if has!(head, r#""role":"assistant""#) => false,
+            Self::Pi => has!(line, r#""user""#) || has!(head, r#""subagent-"#),
+            Self::Claude if has!(line, r#""user""#) => !has!(line, r#""tool_result""#) || has!(line, r#""text":"#),
+            Self::Claude => has!(line, r#""queued_command""#),
+            Self::Codex => has!(line, r#""user"#) || has!(line, r#""UserMessage""#),
+            Self::Kimi => has!(line, r#""turn."#),
+            Self::Other => has!(line, r#""user""#) || has!(line, r#""User""#) || has!(line, r#""USER""#),
         }
     }
 

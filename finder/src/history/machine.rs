@@ -26,7 +26,8 @@ const MOST_UNCLOSED: usize = 16;
 pub(super) fn typed_text(parts: &[String]) -> String {
     let mut typed = String::new();
     for part in parts {
-        let part = part.split_once(REQUEST_HEADING).map_or(part.as_str(), |(_, request)| request);
+        let request = part.contains('#').then(|| part.split_once(REQUEST_HEADING)).flatten();
+        let part = request.map_or(part.as_str(), |(_, request)| request);
         let is_marked = part.contains('<') && MARKS.iter().any(|mark| part.contains(mark));
         if !is_marked && !OPENINGS.iter().any(|opening| part.trim_start().starts_with(opening)) {
             unwrap_into(&mut typed, part);

@@ -116,7 +116,7 @@ impl Reader {
 /// Leaves out a paste that a request introduces, since it differs each time.
 fn request_in(text: &str) -> &str {
     let start = &text[..text.floor_char_boundary(READ_BYTES)];
-    let before_code = start.split_once("```").map(|(before, _)| before);
+    let before_code = memchr::memmem::find(start.as_bytes(), b"```").map(|at| &start[..at]);
     let lead = start
         .split_once('\n')
         .filter(|(lead, rest)| lead.trim_end().ends_with([':', '：']) && rest.len() > PASTE_BYTES);

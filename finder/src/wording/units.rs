@@ -37,12 +37,15 @@ impl Splitter {
         let mut start = 0;
         for (at, character) in folded.char_indices() {
             let unit = match character {
+                'a'..='z' => continue,
                 ',' | ';' | '\n' | '。' | '、' => Some(Unit::Pause),
                 _ if is_unspaced(character) => Some(Unit::Character(character)),
                 _ if character.is_whitespace() => None,
                 _ => continue,
             };
-            self.take_chunk(&folded[start..at]);
+            if start < at {
+                self.take_chunk(&folded[start..at]);
+            }
             self.units.extend(unit);
             start = at + character.len_utf8();
         }
@@ -52,6 +55,10 @@ impl Splitter {
     }
 
     fn take_chunk(&mut self, chunk: &str) {
+        if !chunk.is_empty() && chunk.bytes().all(|byte| byte.is_ascii_lowercase()) {
+            let stem = self.stem(chunk);
+            return self.units.push(Unit::Word(stem));
+        }
         if is_place(chunk) {
             self.units.push(Unit::Place);
         } else {

@@ -9,7 +9,7 @@ use serde_json::json;
 use tokio_util::sync::CancellationToken;
 
 use crate::glance::TaskGlance;
-use crate::{Agent, Error, Harness, Invocation, Result, Seat, ToolCall, ToolOutput, Verdict};
+use crate::{Error, Harness, Invocation, Result, Seat, ToolCall, ToolOutput, Verdict};
 
 #[async_trait]
 pub trait Tasks: Send + Sync {
@@ -79,7 +79,7 @@ impl SideEffects<'_> {
         let shell = self.command.map(|(parameter, command)| (parameter, "bash", json!({ "command": command })));
         for (parameter, tool, input) in write.into_iter().chain(shell) {
             let call = ToolCall { id: format!("{}/{parameter}", invocation.call.id), tool: tool.into(), input };
-            let seat = Seat::new(harness, Agent::main());
+            let seat = Seat::by_proxy(harness);
             let verdict = invocation.interrupted.run_until_cancelled(seat.check_call(&call)).await;
             if let Verdict::Deny { reason } = verdict.ok_or(Error::refused("interrupted before anything started"))? {
                 return Err(Error::refused(format!("nothing was started, because {parameter} was refused: {reason}")));
@@ -102,5 +102,5 @@ pub fn output_file(harness: &Harness, path: &str) -> Result<PathBuf> {
 
 /// Models often send an empty string for a parameter that they mean to leave out.
 pub fn given(text: Option<String>) -> Option<String> {
-    text.filter(|text| !text.trim().is_empty())
+    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
 }

@@ -172,7 +172,7 @@ impl Guard {
     pub(crate) async fn subject<'a>(&self, seat: &Seat, call: &'a ToolCall) -> Result<Subject<'a>> {
         seat.host().forget();
         loop {
-            let subject = Subject::of(call, &self.place, &Disk::Of(seat.host()));
+            let subject = Subject::of(call, seat.reviews_results(), &self.place, &Disk::Of(seat.host()));
             if !seat.host().catch_up().await? {
                 return Ok(subject);
             }
@@ -208,7 +208,7 @@ impl Guard {
     }
 
     pub(crate) fn redact(&self, seat: &Seat, call: &ToolCall, text: String) -> String {
-        let subject = Subject::of(call, &self.place, &Disk::Of(seat.host()));
+        let subject = Subject::of(call, seat.reviews_results(), &self.place, &Disk::Of(seat.host()));
         if redaction::is_needed(&subject) {
             redaction::redact(seat, &subject, &self.place, &self.rulebook(seat.harness()), text)
         } else {

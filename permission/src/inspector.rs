@@ -55,7 +55,7 @@ impl Inspector {
 
     /// As the main agent's first call in a new session.
     pub fn inspect(&self, call: &ToolCall) -> Finding {
-        let subject = Subject::of(call, &self.place, &Disk::Own(&*self.resolve));
+        let subject = Subject::of(call, true, &self.place, &Disk::Own(&*self.resolve));
         let (level, ruling) = levels::judge(&Case {
             subject: &subject,
             agent: &Agent::main(),

@@ -18,6 +18,7 @@ mod records;
 mod redaction;
 mod restrictions;
 mod rule;
+mod search;
 mod sources;
 mod subject;
 

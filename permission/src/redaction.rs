@@ -10,7 +10,7 @@ use reins_shell::Access;
 
 use crate::place::Place;
 use crate::sources::{Decision, Rulebook};
-use crate::subject::{File, Subject};
+use crate::subject::Subject;
 
 const LONGEST_PATH: usize = 400;
 
@@ -25,18 +25,8 @@ pub(crate) fn redact(seat: &Seat, subject: &Subject, place: &Place, rulebook: &R
     let roots = subject.files.iter().filter(|file| file.recursive).flat_map(|file| file.real.ancestors());
     let bases: BTreeSet<&Path> = roots.chain([place.cwd.as_path()]).collect();
     let is_withheld = |path: &PathBuf| {
-        let file = File {
-            word: String::new(),
-            written: path.clone(),
-            real: path.clone(),
-            access: Access::Read,
-            redirect: false,
-            recursive: false,
-            sensitive: false,
-            may_change: false,
-        };
         let rules = || rulebook.rules(Decision::Deny).chain(rulebook.rules(Decision::Ask));
-        place.is_sensitive(path) || rules().any(|(rule, _)| rule.catches_file("read", &file, place))
+        place.is_sensitive(path) || rules().any(|(rule, _)| rule.catches_reading(path, place))
     };
     let mut withheld = BTreeSet::new();
     // Lines come file by file, so the last answer usually holds for the next line too.

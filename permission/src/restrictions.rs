@@ -4,6 +4,7 @@ use reins_core::services::{Restriction, Scope};
 
 use crate::case::Case;
 use crate::coverage::is_read_only;
+use crate::levels::LAUNCHERS;
 
 const EXPLORING_TOOLS: &[&str] = &[
     "read",
@@ -57,8 +58,8 @@ fn under(Restriction { name, advice, scope }: &Restriction, case: &Case) -> Opti
                 "bash" if is_read_only(subject, commands) => return None,
                 "bash" if *shell_asks => return Some(Bar::Ask(format!("{name} is on, and {}", change(case)))),
                 "bash" => format!("{name} allows only read-only commands, and {}", change(case)),
-                "agent" | "agent_swarm" | "run_background" if case.launches_only_readers => return None,
-                "agent" | "agent_swarm" | "run_background" => {
+                tool if LAUNCHERS.contains(&tool) && case.launches_only_readers => return None,
+                tool if LAUNCHERS.contains(&tool) => {
                     format!("{name} allows only read-only agent types, with no output_path")
                 }
                 _ => format!("{name} does not allow {tool}"),

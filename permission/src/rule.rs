@@ -127,14 +127,20 @@ impl Rule {
         };
         (self.is_for(subject.tool()) && by_text())
             || subject.files.iter().any(|file| self.catches_file(subject.tool(), file, place))
+            || subject.exposed.iter().any(|path| self.catches_reading(path, place))
+    }
+
+    pub(crate) fn catches_reading(&self, path: &Path, place: &Place) -> bool {
+        (self.tool.is_none() || self.is_for("read"))
+            && self.pattern.as_ref().is_some_and(|pattern| pattern.matches_path(path, place, Reach::Tightens))
     }
 
     /// A rule about reading or changing some files holds whichever tool does that.
-    pub(crate) fn catches_file(&self, tool: &str, file: &File, place: &Place) -> bool {
+    fn catches_file(&self, tool: &str, file: &File, place: &Place) -> bool {
         let binds = match file.access {
             _ if self.tool.is_none() || (self.is_for(tool) && !is_shell(tool)) => true,
             Access::Read | Access::Unknown => self.is_for("read"),
-            Access::Write => is_shell(tool) && (self.is_for("write") || self.is_for("edit")),
+            Access::Write => self.is_for("write") || self.is_for("edit"),
             Access::Exists => false,
         };
         let matches =

@@ -8,7 +8,9 @@ use reins_shell::{Access, Analysis, Class, Part, PathUse};
 use serde_json::Value;
 
 use crate::disk::Disk;
+use crate::levels::LAUNCHERS;
 use crate::place::Place;
+use crate::search::{self, Search};
 
 /// Bounds how much of the disk is looked at for one word.
 const MOST_WILD_FOLDERS: usize = 3;
@@ -50,10 +52,14 @@ pub(crate) struct Subject<'a> {
     /// The command, and what it would do.
     pub(crate) shell: Option<(&'a str, Analysis)>,
     pub(crate) files: Vec<File>,
+    /// What a search may print from, where that cannot be taken out of its result afterwards.
+    pub(crate) exposed: Vec<PathBuf>,
 }
 
 impl<'a> Subject<'a> {
-    pub(crate) fn of(call: &'a ToolCall, place: &Place, disk: &Disk) -> Self {
+    /// Its result `is_reviewed` if the gate sees it before the model does.
+    pub(crate) fn of(call: &'a ToolCall, is_reviewed: bool, place: &Place, disk: &Disk) -> Self {
+        let mut exposed = Vec::new();
         let file = |word: &str, access, recursive| {
             let used = PathUse { path: word.into(), access, glob: false, redirect: false, recursive };
             file(&used, word, &disk.resolve(word), place, disk)
@@ -62,7 +68,8 @@ impl<'a> Subject<'a> {
         let (shell, files) = match (call.tool.as_str(), call.text("command")) {
             ("bash", Some(command)) => {
                 let mut analysis = reins_shell::analyse(command);
-                let files = shell_files(&mut analysis, place, disk);
+                let searches = search::unredactable(&analysis, is_reviewed);
+                let files = shell_files(&mut analysis, &searches, &mut exposed, place, disk);
                 (Some((command, analysis)), files)
             }
             ("bash" | "powershell", command) => (Some((command.unwrap_or_default(), unreadable(call))), Vec::new()),
@@ -71,10 +78,10 @@ impl<'a> Subject<'a> {
             ("write" | "edit", _) => (None, vec![file(path, Access::Write, false)]),
             ("ls" | "find", _) => (None, vec![file(path, Access::Exists, false)]),
             // Our own tools. An `output_path` is judged as a write of its own, and a `plan_file` must be the plan.
-            ("agent" | "agent_swarm" | "run_background" | "exit_plan_mode", _) => (None, Vec::new()),
+            (tool, _) if LAUNCHERS.contains(&tool) || tool == "exit_plan_mode" => (None, Vec::new()),
             _ => (None, named_files(&call.input).map(|word| file(word, Access::Unknown, false)).collect()),
         };
-        Self { call, shell, files }
+        Self { call, shell, files, exposed }
     }
 
     pub(crate) fn tool(&self) -> &str {
@@ -139,12 +146,17 @@ fn file(used: &PathUse, word: &str, real: &Path, place: &Place, disk: &Disk) -> 
 }
 
 /// A command whose files are too many to look at becomes opaque.
-fn shell_files(analysis: &mut Analysis, place: &Place, disk: &Disk) -> Vec<File> {
-    // A search that prints no file names cannot have secrets taken out of its result afterwards.
-    let nameless = analysis.parts.iter().any(searches_without_names);
+fn shell_files(
+    analysis: &mut Analysis,
+    searches: &[Search],
+    exposed: &mut Vec<PathBuf>,
+    place: &Place,
+    disk: &Disk,
+) -> Vec<File> {
     let (mut files, mut listings) = (Vec::new(), 0);
     for used in &analysis.paths {
-        listings += usize::from(used.glob && used.access != Access::Exists || nameless && used.recursive);
+        let is_searched = used.recursive && !searches.is_empty();
+        listings += usize::from(used.glob && used.access != Access::Exists || is_searched);
         if files.len() >= MOST_FILES || listings > MOST_LISTINGS {
             let reason = format!("it names over {MOST_FILES} files or {MOST_LISTINGS} patterns, too many to look at");
             if analysis.class < Class::Opaque {
@@ -156,7 +168,9 @@ fn shell_files(analysis: &mut Analysis, place: &Place, disk: &Disk) -> Vec<File>
         let real = follow(&used.path, disk);
         let named = file(used, &used.path, &real, place, disk);
         let matches = if used.glob && used.access != Access::Exists { expand(&used.path, disk) } else { Vec::new() };
-        let below = if nameless && used.recursive { disk.look(&Look::Below(real)) } else { Vec::new() };
+        let mut below = if is_searched { disk.look(&Look::Below(real.clone())) } else { Vec::new() };
+        below.retain(|path| searches.iter().any(|search| search.reaches(path.strip_prefix(&real).unwrap_or(path))));
+        exposed.extend(below.iter().map(|path| disk.counterpart(path)));
         let below = below.into_iter().find(|path| place.is_sensitive(&disk.counterpart(path)));
         let literal = PathUse { glob: false, ..used.clone() };
         files.push(named);
@@ -195,16 +209,4 @@ fn expand(word: &str, disk: &Disk) -> Vec<PathBuf> {
         .into_iter()
         .filter(|path| !(hides && path.file_name().is_some_and(|name| name.as_encoded_bytes().starts_with(b"."))))
         .collect()
-}
-
-fn searches_without_names(part: &Part) -> bool {
-    let Some((program, arguments)) = part.words.split_first() else { return false };
-    let letter = match program.rsplit('/').next() {
-        Some("grep" | "egrep" | "fgrep") => 'h',
-        Some("rg") => 'I',
-        _ => return false,
-    };
-    let is_cluster = |word: &String| word.starts_with('-') && !word.starts_with("--") && word.contains(letter);
-    arguments.iter().any(|word| matches!(word.as_str(), "--no-filename" | "--heading" | "--json") || is_cluster(word))
-        && !arguments.iter().any(|word| word.starts_with("--include") || word == "-g" || word == "-t")
 }

@@ -42,6 +42,7 @@ pub struct Seat {
     agent: Agent,
     host: Arc<dyn Host>,
     activity: watch::Sender<Activity>,
+    reviews_results: bool,
 }
 
 /// Stops the agent's working time until dropped.
@@ -60,8 +61,22 @@ impl Seat {
 
     /// For an agent whose tools act somewhere else than the main agent's do.
     pub fn at(harness: &Harness, agent: Agent, host: Arc<dyn Host>) -> Arc<Self> {
+        Self::with(harness, agent, host, true)
+    }
+
+    /// For what reins runs on the main agent's behalf, such as a background command.
+    pub(crate) fn by_proxy(harness: &Harness) -> Arc<Self> {
+        Self::with(harness, Agent::main(), harness.shared_host(), false)
+    }
+
+    fn with(harness: &Harness, agent: Agent, host: Arc<dyn Host>, reviews_results: bool) -> Arc<Self> {
         let activity = watch::Sender::new(Activity::starting_at(harness.clock().uptime()));
-        Arc::new(Self { harness: harness.clone(), agent, host, activity })
+        Arc::new(Self { harness: harness.clone(), agent, host, activity, reviews_results })
+    }
+
+    /// If not, [`Verdict::Review`] is a plain yes, so a module that relies on it must decide beforehand.
+    pub fn reviews_results(&self) -> bool {
+        self.reviews_results
     }
 
     pub fn harness(&self) -> &Harness {

@@ -1,5 +1,7 @@
 //! The levels, in each mode.
 
+use reins_core::Invocation;
+use reins_core::background::SideEffects;
 use reins_core::services::{Restriction, Scope};
 use reins_core::{Agent, Seat, SessionEvent};
 
@@ -111,6 +113,43 @@ async fn a_search_through_a_folder_leaves_out_secret_and_forbidden_files() {
     );
     assert_eq!(review("$ grep -r KEY .", "./api/.env:KEY=x\n./vault/plan.md:KEY\n"), note("2 files"));
     assert_eq!(review("$ grep -r KEY .", "api/a:KEY\n"), "api/a:KEY\n");
+}
+
+#[tokio::test]
+async fn a_search_whose_result_cannot_be_redacted_is_judged_by_the_files_that_it_reaches() {
+    let scene = Scene::new("mode = 'auto'\ndeny = ['Read(docs/vault/**)']").await;
+    for file in ["api/.env", "api/a.rs", "keys/credentials.json", "docs/vault/plan.md"] {
+        scene.write(file, "");
+    }
+    scene
+        .expect(&[
+            ("$ grep -r KEY api | cut -d: -f2-", "ask 6"),
+            ("$ grep -r KEY api > found.txt", "ask 6"),
+            ("$ grep -rh token --include='*.json' keys", "ask 6"),
+            ("$ rg -I -t json token keys", "ask 6"),
+            ("$ rg --hidden KEY api | sed s/.*://", "ask 6"),
+            ("$ grep -rh x docs", "deny 4"),
+            ("$ grep -rh x --exclude-dir=vault docs", "allow"),
+            ("$ grep -rh KEY --include '*.rs' .", "allow"),
+            ("$ rg KEY api | sed s/.*://", "allow"),
+            ("$ grep -rl KEY . | sed s/a/b/", "allow"),
+            ("$ grep -rn KEY . 2>/dev/null | cut -d: -f1 | sort -u | head", "allow"),
+        ])
+        .await;
+
+    let invocation = Invocation { key: "1".into(), call: parse("run_background"), interrupted: Default::default() };
+    let in_background = async |command| {
+        let effects = SideEffects { output_path: None, command: Some(("command", command)) };
+        effects.clear(&scene.harness, &invocation).await
+    };
+    assert!(in_background("grep -r KEY api").await.unwrap_err().cause.contains("`api/.env` holds secrets"));
+    assert_eq!(in_background("grep -r KEY --exclude=.env api").await, Ok(()));
+}
+
+#[tokio::test]
+async fn a_rule_against_changing_a_file_binds_write_and_edit_alike() {
+    let scene = Scene::new("deny = ['edit(*.lock)', 'write(tests/**)']").await;
+    scene.expect(&[("write Cargo.lock", "deny 4"), ("edit tests/a.rs", "deny 4"), ("read Cargo.lock", "allow")]).await;
 }
 
 #[tokio::test]

@@ -3,13 +3,12 @@
 use std::cmp::Reverse;
 
 use rayon::prelude::*;
-use rustc_hash::{FxBuildHasher, FxHashMap};
 
 use crate::candidate::{Candidate, Occurrence, Signal};
 use crate::history::Session;
 use crate::patterns;
 use crate::sequences::{self, Step};
-use crate::wording::{Kind, Term};
+use crate::wording::Kind;
 
 pub(crate) const LEAST_COUNT: usize = 3;
 /// "Restore the staging database from the backup" is a task of its own, where "revert that" is not.
@@ -22,8 +21,8 @@ pub(crate) fn identify(sessions: &[Session]) -> Vec<Candidate> {
     let requests = all;
     let mut found = vec![(Signal::ContinueChain, vec![chained(&nudges)])];
     let (mut reversals, mut upkeep, mut steps) = (Vec::new(), Vec::new(), Vec::new());
-    for (pattern, positions) in alike(&requests).into_iter().enumerate() {
-        let members = || positions.iter().map(|&position| &requests[position]);
+    for positions in alike(&requests).chunk_by(|one, next| one.0 == next.0) {
+        let members = || positions.iter().map(|&(_, position)| &requests[position]);
         if let Some(signal) = signal_of(members()) {
             found.push((signal, vec![members().collect()]));
         } else {
@@ -31,7 +30,7 @@ pub(crate) fn identify(sessions: &[Session]) -> Vec<Candidate> {
             upkeep.extend(members().filter(|seen| seen.kind() == Kind::Upkeep));
         }
         if positions.len() >= LEAST_COUNT && members().any(|seen| seen.kind() != Kind::Reversal) {
-            steps.extend(positions.iter().map(|&position| Step {
+            steps.extend(positions.iter().map(|&(pattern, position)| Step {
                 pattern,
                 session: requests[position].index,
                 position,
@@ -75,22 +74,20 @@ fn chained<'a>(nudges: &'a [Occurrence<'a>]) -> Vec<&'a Occurrence<'a>> {
     sessions.filter(|nudges| nudges.iter().map(|seen| seen.run).sum::<usize>() >= LEAST_COUNT).flatten().collect()
 }
 
-/// The positions of the requests of each pattern.
-fn alike(requests: &[Occurrence]) -> Vec<Vec<usize>> {
-    let mut positions = FxHashMap::<&[Term], Vec<usize>>::with_capacity_and_hasher(requests.len(), FxBuildHasher);
-    for (position, seen) in requests.iter().enumerate() {
-        positions.entry(&seen.message.wording.terms).or_default().push(position);
-    }
-    let mut wordings: Vec<_> = positions.into_iter().collect();
-    wordings.par_sort_unstable_by_key(|(terms, positions)| (Reverse(positions.len()), *terms));
-    let groups = patterns::group(&wordings.iter().map(|(terms, all)| (*terms, all.len())).collect::<Vec<_>>());
-    let mut patterns: Vec<_> = wordings.into_iter().map(|(_, positions)| positions).collect();
-    for (wording, group) in groups.into_iter().enumerate().filter(|(wording, group)| wording != group) {
-        let positions = std::mem::take(&mut patterns[wording]);
-        patterns[group].extend(positions);
-    }
-    patterns.retain(|positions| !positions.is_empty());
-    patterns
+/// Each request's pattern and position, sorted.
+fn alike(requests: &[Occurrence]) -> Vec<(usize, usize)> {
+    let terms = requests.par_iter().map(|seen| &*seen.message.wording.terms);
+    // The first term spares most comparisons a look at the rest.
+    let mut sorted: Vec<_> =
+        terms.enumerate().map(|(position, terms)| (terms.first().copied(), terms, position)).collect();
+    sorted.par_sort_unstable();
+    let mut wordings: Vec<_> = sorted.par_chunk_by(|one, next| one.1 == next.1).collect();
+    wordings.sort_by_key(|uses| Reverse(uses.len()));
+    let groups = patterns::group(&wordings.iter().map(|uses| (uses[0].1, uses.len())).collect::<Vec<_>>());
+    let members = wordings.iter().zip(groups).flat_map(|(uses, group)| uses.iter().map(move |used| (group, used.2)));
+    let mut members: Vec<_> = members.collect();
+    members.par_sort_unstable();
+    members
 }
 
 /// `None` if the pattern is no candidate by itself.

@@ -49,6 +49,7 @@ pub(crate) fn group(wordings: &[(&[Term], usize)]) -> Vec<usize> {
         recurs_word_for_word || usage.share_a_very_rare_term(members) || usage.ownership(members) > ALIKE_OWNS
     });
     round(RELATED, STRAGGLERS, &|members| usage.ownership(members) > RELATED_OWNS);
+    rayon::spawn(move || drop(forest));
     firsts
 }
 

@@ -26,42 +26,54 @@ pub(super) struct Rarest {
 
 pub(super) struct Usage<'a> {
     wordings: &'a [(&'a [Term], usize)],
-    /// How many wordings have each term.
-    spread: FxHashMap<Term, u32>,
-    /// The commoner terms that a well-used term is never seen without. Together they are one name, and count once.
-    companions: FxHashMap<Term, Vec<Term>>,
+    uses: FxHashMap<Term, Use>,
+}
+
+struct Use {
+    /// How many wordings have the term.
+    spread: u32,
+    rarity: f32,
+    first_wording: u32,
+    /// As bits over the terms of its first wording: the commoner ones that it is never seen without, if it is well
+    /// used. Together they are one name, and count once.
+    companions: u64,
 }
 
 impl<'a> Usage<'a> {
     pub(super) fn of(wordings: &'a [(&'a [Term], usize)]) -> Self {
-        let mut uses = FxHashMap::<Term, (u32, Vec<Term>)>::default();
-        for (terms, _) in wordings {
-            for &term in *terms {
-                let (spread, companions) = uses.entry(term).or_insert_with(|| (0, terms.to_vec()));
-                companions.retain(|other| *other != term && terms.contains(other));
-                *spread += 1;
+        let mut uses = FxHashMap::<Term, Use>::default();
+        for (first_wording, (terms, _)) in (0..).zip(wordings) {
+            for (at, &term) in terms.iter().enumerate() {
+                let companions = ((1 << terms.len()) - 1) ^ (1 << at);
+                let used = uses.entry(term).or_insert(Use { spread: 0, rarity: 0.0, first_wording, companions });
+                if used.spread > 0 {
+                    used.companions = used.companions_that(wordings, |other| terms.contains(&other));
+                }
+                used.spread += 1;
             }
         }
-        let spread: FxHashMap<_, _> = uses.iter().map(|(&term, &(spread, _))| (term, spread)).collect();
-        let companions = uses.into_iter().filter_map(|(term, (own, mut companions))| {
-            companions.retain(|other| own > LEAST_SPREAD && (spread[other], *other) > (own, term));
-            (!companions.is_empty()).then_some((term, companions))
+        let mut usage = Self { wordings, uses };
+        let settled = usage.uses.iter().map(|(&term, used)| {
+            let is_commoner = |other| (usage.uses[&other].spread, other) > (used.spread, term);
+            let companions = if used.spread > LEAST_SPREAD { used.companions_that(wordings, is_commoner) } else { 0 };
+            (term, Use { companions, rarity: usage.rarity(used.spread), ..*used })
         });
-        Self { wordings, companions: companions.collect(), spread }
+        usage.uses = settled.collect();
+        usage
     }
 
     /// From 0 to 1: of the uses of the terms that most of these wordings share, how many are theirs.
     pub(super) fn ownership(&self, members: &[usize]) -> f32 {
         let (mut owned, mut whole) = (0.0, f32::EPSILON);
         for (term, uses) in self.shared(members) {
-            owned += term.weight() * uses as f32 / self.spread[&term] as f32;
+            owned += term.weight() * uses as f32 / self.uses[&term].spread as f32;
             whole += term.weight();
         }
         owned / whole
     }
 
     pub(super) fn share_a_very_rare_term(&self, members: &[usize]) -> bool {
-        self.shared(members).iter().any(|(term, _)| self.spread[term] <= VERY_RARE)
+        self.shared(members).iter().any(|(term, _)| self.uses[term].spread <= VERY_RARE)
     }
 
     /// The terms that most of these wordings have, and how many have each.
@@ -80,11 +92,15 @@ impl<'a> Usage<'a> {
 
     /// For a wording that was used `count` times. Terms that no other wording has only add to its length.
     pub(super) fn weigh(&self, terms: &[Term], count: usize) -> (Vector, Rarest) {
-        let implied: Vec<_> = terms.iter().filter_map(|term| self.companions.get(term)).flatten().collect();
-        let share = |term: &Term| if implied.contains(&term) { 0.0 } else { term.weight() };
-        let spreads = terms.iter().map(|term| (term, self.spread[term]));
-        let mut weighed: Vec<_> =
-            spreads.map(|(term, spread)| (*term, spread, share(term) * self.rarity(spread))).collect();
+        let mut implied = Vec::new();
+        let weigh = |term: &Term| {
+            let used = &self.uses[term];
+            implied.extend(used.companions(self.wordings).map(|(_, other)| other));
+            (*term, used.spread, term.weight() * used.rarity)
+        };
+        let mut weighed: Vec<_> = terms.iter().map(weigh).collect();
+        weighed.iter_mut().filter(|(term, ..)| implied.contains(term)).for_each(|(_, _, weight)| *weight = 0.0);
+        let share = |term: &Term| if implied.contains(term) { 0.0 } else { term.weight() };
         let whole: f32 = weighed.iter().map(|(_, _, weight)| weight).sum();
         let at_rarest = self.rarity(0) * terms.iter().map(share).sum::<f32>();
         let novel: f32 = weighed.iter().filter(|(_, spread, _)| *spread == 1).map(|(_, _, weight)| weight).sum();
@@ -95,5 +111,17 @@ impl<'a> Usage<'a> {
         let is_rare = |(term, spread, _): &&(Term, u32, f32)| !term.is_light() && *spread <= MOST_SPREAD_ALONE;
         let alone = weighed.iter().take(PAIRED).take_while(is_rare).count();
         (vector, Rarest { terms: std::array::from_fn(|rank| weighed.get(rank).map(|&(term, ..)| term)), alone })
+    }
+}
+
+impl Use {
+    /// Each with its bit.
+    fn companions(&self, wordings: &[(&[Term], usize)]) -> impl Iterator<Item = (u64, Term)> {
+        let terms = if self.companions == 0 { &[] } else { wordings[self.first_wording as usize].0 };
+        terms.iter().enumerate().map(|(at, &term)| (1 << at, term)).filter(|(bit, _)| self.companions & bit != 0)
+    }
+
+    fn companions_that(&self, wordings: &[(&[Term], usize)], holds: impl Fn(Term) -> bool) -> u64 {
+        self.companions(wordings).filter(|&(_, other)| holds(other)).map(|(bit, _)| bit).sum()
     }
 }

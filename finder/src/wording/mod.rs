@@ -9,6 +9,7 @@ use crate::hash;
 
 /// A request is stated early; the rest of a long message is mostly pasted.
 const READ_BYTES: usize = 1500;
+/// Fewer than 64, since sets of them are kept as bits.
 const MOST_TERMS: usize = 40;
 /// What follows a colon at the end of the first line is a paste if it is longer than this.
 const PASTE_BYTES: usize = 200;

@@ -58,11 +58,21 @@ impl Calls {
     }
 }
 
+/// For an agent in a worktree, `cwd` is that tree, since the call's paths are relative to it.
+fn event_of(kind: Kind, seat: &Seat, call: ToolCall) -> Event {
+    let event = Event::of_call(kind, &seat.agent().id, call);
+    if seat.is_in_users_tree() {
+        event
+    } else {
+        event.with(json!({ "cwd": seat.host().resolve(".").to_string_lossy() }))
+    }
+}
+
 impl Session {
     pub(crate) async fn check_call(&self, seat: &Seat, call: &ToolCall) -> Verdict {
         let (harness, agent) = (seat.harness(), &seat.agent().id);
         locked(&self.calls).expect(agent, call);
-        let decision = self.runner.ask(harness, Event::of_call(Kind::PreToolUse, agent, call.clone())).await;
+        let decision = self.runner.ask(harness, event_of(Kind::PreToolUse, seat, call.clone())).await;
         if agent.is_main() {
             self.count_goal_block(seat, decision.block.as_ref().filter(|_| call.tool == ENDS_GOAL));
         }
@@ -105,7 +115,7 @@ impl Session {
             let error = json!({ "code": "internal", "message": output, "retryable": false });
             (Kind::PostToolUseFailure, json!({ "error": error, "is_error": true }))
         };
-        self.runner.tell(seat.harness(), Event::of_call(kind, agent, call).with(fields));
+        self.runner.tell(seat.harness(), event_of(kind, seat, call).with(fields));
     }
 }
 

@@ -94,7 +94,9 @@ impl Runner {
             ("cwd", harness.cwd().to_string_lossy().into()),
             ("client_type", "reins".into()),
         ];
-        event.fields.extend(common.map(|(name, value)| (name.into(), value.into())));
+        for (name, value) in common {
+            event.fields.entry(name).or_insert(value.into());
+        }
     }
 
     /// Raises `event` and waits for its hooks.

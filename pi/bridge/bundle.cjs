@@ -580,9 +580,96 @@ ${document}`, options, { signal });
   var import_pi_ai2 = __require("@earendil-works/pi-ai");
   var import_pi_coding_agent7 = __require("@earendil-works/pi-coding-agent");
 
+  // transcript.ts
+  var import_node_crypto = __require("node:crypto");
+  var import_node_fs2 = __require("node:fs");
+  var import_pi_coding_agent4 = __require("@earendil-works/pi-coding-agent");
+  var textOf = (message) => (message?.content ?? []).flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
+  var OUTPUT_SENT = 4e3;
+  var outputOf = (result) => textOf({ content: result?.content ?? [] }).slice(0, OUTPUT_SENT);
+  function replyOf(last) {
+    return { ending: endingOf(last), text: textOf(last) };
+  }
+  function endingOf(last) {
+    switch (last?.stopReason) {
+      case "stop":
+        return { kind: "finished" };
+      case "length":
+        return { kind: "truncated" };
+      case "aborted":
+        return { kind: "aborted" };
+      default:
+        return { kind: "failed", error: last?.errorMessage ?? "the run ended before a final message" };
+    }
+  }
+  function openTranscript(spec, cwd, unanswered, ctx) {
+    if (spec.fork && !(0, import_node_fs2.existsSync)(spec.transcript)) {
+      const header = {
+        ...ctx.sessionManager.getHeader(),
+        id: (0, import_node_crypto.randomUUID)(),
+        parentSession: ctx.sessionManager.getSessionFile()
+      };
+      const lines = [header, ...ctx.sessionManager.getBranch()].map((entry) => `${JSON.stringify(entry)}
+`);
+      (0, import_node_fs2.writeFileSync)(spec.transcript, lines.join(""));
+    }
+    const transcript = import_pi_coding_agent4.SessionManager.open(spec.transcript, void 0, cwd);
+    const messages = transcript.getBranch().flatMap((entry) => entry.type === "message" ? [entry.message] : []);
+    const at = messages.findLastIndex(({ role }) => role === "assistant" || role === "user");
+    const last = messages[at];
+    if (last?.role === "assistant" && last.stopReason === "toolUse") {
+      const answered = new Set(messages.slice(at).map((message) => message.role === "toolResult" && message.toolCallId));
+      for (const call of last.content) {
+        if (call.type !== "toolCall" || answered.has(call.id)) continue;
+        const content = [{ type: "text", text: unanswered }];
+        transcript.appendMessage({
+          role: "toolResult",
+          toolCallId: call.id,
+          toolName: call.name,
+          content,
+          isError: true,
+          timestamp: Date.now()
+        });
+      }
+    }
+    const answer2 = last?.role === "assistant" && last.stopReason === "stop" ? textOf(last) : null;
+    return [transcript, { prompts: messages.filter(({ role }) => role === "user").length, answer: answer2 }];
+  }
+
+  // call-gate.ts
+  var CallGate = class {
+    #engine;
+    #agent;
+    #toReview = /* @__PURE__ */ new Map();
+    constructor(engine, agent) {
+      this.#engine = engine;
+      this.#agent = agent;
+    }
+    async check(id, tool, input, signal) {
+      const call = { id, tool, input };
+      try {
+        const answer2 = await this.#engine.call({ op: "check_call", agent: this.#agent, call }, signal);
+        if (answer2.verdict === "amend") Object.assign(input, answer2.arguments);
+        if (answer2.verdict === "review" || answer2.verdict === "amend") this.#toReview.set(id, call);
+        return answer2.verdict === "deny" ? { block: true, reason: answer2.reason } : void 0;
+      } catch (error) {
+        return { block: true, reason: `This call was not run, because it could not be checked: ${reasonOf(error)}` };
+      }
+    }
+    /** What replaces the call's result, if the engine asked to see it. */
+    async review(id, content) {
+      const call = this.#toReview.get(id);
+      if (!call) return void 0;
+      this.#toReview.delete(id);
+      const text = await this.#engine.call({ op: "review_result", agent: this.#agent, call, text: textOf({ content }) }).catch((error) => `The result was held back, because it could not be checked: ${reasonOf(error)}`);
+      if (text === textOf({ content })) return void 0;
+      return { content: [{ type: "text", text }, ...content.filter(({ type }) => type === "image")], details: {} };
+    }
+  };
+
   // requests.ts
   var import_pi_ai = __require("@earendil-works/pi-ai");
-  var import_pi_coding_agent4 = __require("@earendil-works/pi-coding-agent");
+  var import_pi_coding_agent5 = __require("@earendil-works/pi-coding-agent");
   var idOf = ({ provider, id }) => ({ provider, id });
   var amount = (reported) => Math.min(Math.max(0, Number(reported) || 0), 1e12);
   var whole = (tokens) => Math.round(amount(tokens));
@@ -598,7 +685,7 @@ ${document}`, options, { signal });
     const reported = usageOf(message.usage);
     const unanswered = message.stopReason === "error" || message.stopReason === "aborted";
     if (unanswered || reported.input + reported.output + reported.cache_read + reported.cache_write > 0) return reported;
-    const guess = piUsageOf({ ...reported, input: inputTokens(), output: (0, import_pi_coding_agent4.estimateTokens)(message) });
+    const guess = piUsageOf({ ...reported, input: inputTokens(), output: (0, import_pi_coding_agent5.estimateTokens)(message) });
     return { ...usageOf({ ...guess, cost: model ? (0, import_pi_ai.calculateCost)(model, guess) : guess.cost }), estimated: true };
   }
   var piUsageOf = ({ input, output, cache_read: cacheRead, cache_write: cacheWrite, cost }) => ({
@@ -632,7 +719,7 @@ ${document}`, options, { signal });
   }
   async function answer(who, request) {
     const { model, context, options, purpose } = request;
-    const inputTokens = () => context.messages.reduce((sum, message) => sum + (0, import_pi_coding_agent4.estimateTokens)(message), 0);
+    const inputTokens = () => context.messages.reduce((sum, message) => sum + (0, import_pi_coding_agent5.estimateTokens)(message), 0);
     const { link, agent } = who;
     const ticket = link.newId();
     let last;
@@ -693,93 +780,8 @@ ${document}`, options, { signal });
     };
   }
 
-  // transcript.ts
-  var import_node_crypto = __require("node:crypto");
-  var import_node_fs2 = __require("node:fs");
-  var import_pi_coding_agent5 = __require("@earendil-works/pi-coding-agent");
-  var textOf = (message) => (message?.content ?? []).flatMap((block) => block.type === "text" ? [block.text] : []).join("\n");
-  var OUTPUT_SENT = 4e3;
-  var outputOf = (result) => textOf({ content: result?.content ?? [] }).slice(0, OUTPUT_SENT);
-  function replyOf(last) {
-    return { ending: endingOf(last), text: textOf(last) };
-  }
-  function endingOf(last) {
-    switch (last?.stopReason) {
-      case "stop":
-        return { kind: "finished" };
-      case "length":
-        return { kind: "truncated" };
-      case "aborted":
-        return { kind: "aborted" };
-      default:
-        return { kind: "failed", error: last?.errorMessage ?? "the run ended before a final message" };
-    }
-  }
-  function openTranscript(spec, cwd, unanswered, ctx) {
-    if (spec.fork && !(0, import_node_fs2.existsSync)(spec.transcript)) {
-      const header = {
-        ...ctx.sessionManager.getHeader(),
-        id: (0, import_node_crypto.randomUUID)(),
-        parentSession: ctx.sessionManager.getSessionFile()
-      };
-      const lines = [header, ...ctx.sessionManager.getBranch()].map((entry) => `${JSON.stringify(entry)}
-`);
-      (0, import_node_fs2.writeFileSync)(spec.transcript, lines.join(""));
-    }
-    const transcript = import_pi_coding_agent5.SessionManager.open(spec.transcript, void 0, cwd);
-    const messages = transcript.getBranch().flatMap((entry) => entry.type === "message" ? [entry.message] : []);
-    const at = messages.findLastIndex(({ role }) => role === "assistant" || role === "user");
-    const last = messages[at];
-    if (last?.role === "assistant" && last.stopReason === "toolUse") {
-      const answered = new Set(messages.slice(at).map((message) => message.role === "toolResult" && message.toolCallId));
-      for (const call of last.content) {
-        if (call.type !== "toolCall" || answered.has(call.id)) continue;
-        const content = [{ type: "text", text: unanswered }];
-        transcript.appendMessage({
-          role: "toolResult",
-          toolCallId: call.id,
-          toolName: call.name,
-          content,
-          isError: true,
-          timestamp: Date.now()
-        });
-      }
-    }
-    const answer2 = last?.role === "assistant" && last.stopReason === "stop" ? textOf(last) : null;
-    return [transcript, { prompts: messages.filter(({ role }) => role === "user").length, answer: answer2 }];
-  }
-
   // main-gate.ts
   var MAIN = "main";
-  var CallGate = class {
-    #engine;
-    #agent;
-    #toReview = /* @__PURE__ */ new Map();
-    constructor(engine, agent) {
-      this.#engine = engine;
-      this.#agent = agent;
-    }
-    async check(id, tool, input, signal) {
-      const call = { id, tool, input };
-      try {
-        const answer2 = await this.#engine.call({ op: "check_call", agent: this.#agent, call }, signal);
-        if (answer2.verdict === "amend") Object.assign(input, answer2.arguments);
-        if (answer2.verdict === "review" || answer2.verdict === "amend") this.#toReview.set(id, call);
-        return answer2.verdict === "deny" ? { block: true, reason: answer2.reason } : void 0;
-      } catch (error) {
-        return { block: true, reason: `This call was not run, because it could not be checked: ${reasonOf(error)}` };
-      }
-    }
-    /** What replaces the call's result, if the engine asked to see it. */
-    async review(id, content) {
-      const call = this.#toReview.get(id);
-      if (!call) return void 0;
-      this.#toReview.delete(id);
-      const text = await this.#engine.call({ op: "review_result", agent: this.#agent, call, text: textOf({ content }) }).catch((error) => `The result was held back, because it could not be checked: ${reasonOf(error)}`);
-      if (text === textOf({ content })) return void 0;
-      return { content: [{ type: "text", text }, ...content.filter(({ type }) => type === "image")], details: {} };
-    }
-  };
   function gateMainSession(pi, engine, main) {
     const gate = new CallGate(engine, MAIN);
     pi.on(
@@ -1037,6 +1039,8 @@ ${document}`, options, { signal });
     /** The engine, not the user, has aborted this run. */
     interrupted = false;
     quitting = false;
+    /** The user's own words that reins has sent, until Pi passes them back as an extension's. */
+    relayed = /* @__PURE__ */ new Set();
     #pi;
     #ctx;
     #addedTools = /* @__PURE__ */ new Set();
@@ -1084,6 +1088,7 @@ ${document}`, options, { signal });
       return new Promise((resolve, reject) => {
         const giveUp = () => void (this.#ctx.isIdle() && reject(new Error("Pi did not take the prompt")));
         this.#awaitingReply.set(resolve, setTimeout(giveUp, START_LIMIT_MS));
+        this.relayed.add(text);
         this.#pi.sendUserMessage(text, { deliverAs: "followUp" });
       });
     }
@@ -1260,7 +1265,7 @@ ${text}`,
       const prompt = {
         text,
         has_images: (images?.length ?? 0) > 0,
-        from_user: source !== "extension",
+        from_user: source !== "extension" || main.relayed.delete(text),
         queued: streamingBehavior ?? null
       };
       wakes.userSpoke(true);

@@ -42,7 +42,7 @@ export function forwardEvents(
     const prompt = {
       text,
       has_images: (images?.length ?? 0) > 0,
-      from_user: source !== "extension",
+      from_user: source !== "extension" || main.relayed.delete(text),
       queued: streamingBehavior ?? null,
     };
     wakes.userSpoke(true);

@@ -25,6 +25,8 @@ export class MainSession {
   /** The engine, not the user, has aborted this run. */
   interrupted = false;
   quitting = false;
+  /** The user's own words that reins has sent, until Pi passes them back as an extension's. */
+  readonly relayed = new Set<string>();
   readonly #pi: ExtensionAPI;
   readonly #ctx: ExtensionContext;
   readonly #addedTools = new Set<string>();
@@ -80,6 +82,7 @@ export class MainSession {
     return new Promise((resolve, reject) => {
       const giveUp = (): void => void (this.#ctx.isIdle() && reject(new Error("Pi did not take the prompt")));
       this.#awaitingReply.set(resolve, setTimeout(giveUp, START_LIMIT_MS));
+      this.relayed.add(text);
       this.#pi.sendUserMessage(text, { deliverAs: "followUp" });
     });
   }

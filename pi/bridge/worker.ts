@@ -13,7 +13,7 @@ import {
 } from "@earendil-works/pi-coding-agent";
 import type { Lender } from "./lending.ts";
 import type { Link } from "./link.ts";
-import { CallGate } from "./main-gate.ts";
+import { CallGate } from "./call-gate.ts";
 import { gatedStream, type Requester } from "./requests.ts";
 import { openTranscript, outputOf, replyOf, textOf } from "./transcript.ts";
 import type { AgentId, History, JsonValue, Order, Reply, ToolSpec } from "./wire.ts";

@@ -182,11 +182,15 @@ impl Launch {
         for (agent, prompt) in &self.resumes {
             let earlier = resumable(harness, agent)?;
             router.confirm(&earlier.model)?;
-            let next = member(earlier.item.as_ref(), prompt.clone(), earlier.model)?;
+            // One that was stopped before its first response may never have been sent its task.
+            let never_began = earlier.turns == 0 && earlier.state != State::Done;
+            let prompt = if never_began { format!("{}\n\n{prompt}", earlier.prompt) } else { prompt.clone() };
+            let next = member(earlier.item.as_ref(), prompt, earlier.model)?;
             members.push(Member {
                 agent: earlier.agent,
                 kind: earlier.kind,
                 custom: earlier.custom,
+                fork: earlier.fork && never_began,
                 earlier_prompts: None,
                 // What it wrote in a worktree that it carries on in must still be looked after.
                 written: if earlier.change.is_some() { earlier.written } else { BTreeSet::new() },

@@ -35,7 +35,7 @@ pub(crate) struct Settings {
 #[derive(Debug, Default, Deserialize, JsonSchema)]
 #[serde(default, deny_unknown_fields)]
 pub(crate) struct TierModels {
-    /// The model of the tier `cheap`, and of `explore` agents. Default: the provider's cheapest.
+    /// The model of the tier `cheap`. Default: the provider's cheapest. If set, `explore` agents use it too.
     pub(crate) cheap: Option<String>,
     /// The model of the tier `balanced`. Default: the session's.
     pub(crate) balanced: Option<String>,

@@ -138,6 +138,15 @@ async fn a_stop_that_the_user_ordered_holds_if_the_engine_is_killed_before_the_m
 }
 
 #[tokio::test(start_paused = true)]
+async fn an_agent_that_is_resumed_before_it_ever_began_is_given_its_task() {
+    let (rig, _) = out_of_quota(300 * MINUTE, false).await;
+    let parked = rig.run(8, OnQuota::Return).await.members.pop().unwrap();
+    let resumes = vec![(parked.agent, "continue".into())];
+    let resumed = Launch { resumes, ..Launch::default() }.prepare(&rig.harness).await.unwrap();
+    assert_eq!(resumed.members[0].prompt, "7\n\ncontinue");
+}
+
+#[tokio::test(start_paused = true)]
 async fn a_member_is_warned_and_then_cut_off_at_thirty_minutes() {
     let (rig, began) = (Rig::new(|seat, _| ask(seat, 31 * MINUTE)).await, Instant::now());
     let swarm = rig.run(1, OnQuota::Return).await;

@@ -35,6 +35,14 @@ async fn sessions_start_and_end_and_a_reload_is_neither() {
 }
 
 #[tokio::test]
+async fn the_task_of_a_swarm_command_is_the_users_prompt() {
+    let world = world("").await;
+    let mut pi = world.rpc().await;
+    pi.say("/swarm tidy up").await;
+    fired(&world, "UserPromptSubmit", json!({ "prompt": "tidy up", "source": "user" })).await;
+}
+
+#[tokio::test]
 async fn a_queued_prompt_an_interrupt_and_a_failure_have_their_events_and_no_stop() {
     let world = world(&hook("Stop", "", "exit 2")).await;
     let mut pi = world.rpc().await;

@@ -1,7 +1,7 @@
 //! What the user types in Pi.
 
 use reins_core::budget::{Flag, Flags};
-use reins_core::text::one_line;
+use reins_core::text::{first_word, one_line};
 use reins_core::{CommandSpec, Error, Harness, Level, Result};
 
 use crate::brief::{self, Scope};
@@ -106,8 +106,4 @@ async fn inbox(away: &Away, harness: &Harness, arguments: &str) -> Result<String
         }
     };
     away.answer(harness, number(typed)?, &answer).await
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }

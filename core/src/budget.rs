@@ -146,6 +146,15 @@ impl Budget {
         Self::from_typed(Limit::ALL.map(|limit| flags.get(limit.flag().name)))
     }
 
+    /// From what follows `resume`: budget flags, and nothing else.
+    pub fn for_resume(arguments: &str) -> Result<Self> {
+        let flags = Flags::split(arguments, &Self::FLAGS)?;
+        if !flags.rest.is_empty() {
+            return Err(Error::usage("resume takes only budget flags").help("for example, resume --tokens 200k"));
+        }
+        Self::from_flags(&flags)
+    }
+
     /// From amounts as people type them, in the order of [`Limit::ALL`].
     pub fn from_typed(amounts: [Option<&str>; 4]) -> Result<Self> {
         Limit::ALL.into_iter().zip(amounts).try_fold(Self::default(), |budget, (limit, typed)| {

@@ -133,6 +133,11 @@ pub trait Goals: Send + Sync {
     /// Something from outside, such as a loop tick, has woken the agent: a waiting or reopened goal goes on.
     fn rouse(&self, harness: &Harness) -> Result<()>;
 
+    /// The user has handed the session over: a reopened goal goes on, and any wait of its own runs its course.
+    fn hand_over(&self, harness: &Harness) -> Result<()> {
+        self.rouse(harness)
+    }
+
     /// Something outside the goal keeps it from ending: if it is going, it waits for the user.
     fn pause(&self, harness: &Harness, reason: &str) -> Result<()>;
 }

@@ -1,7 +1,7 @@
 //! `/cron`.
 
 use reins_core::budget::{Budget, Flag, Flags};
-use reins_core::text::one_line;
+use reins_core::text::{first_word, one_line};
 use reins_core::{CommandSpec, Error, Harness, Result};
 
 use crate::daemon::Client;
@@ -88,8 +88,4 @@ fn split_expression(text: &str) -> (&str, &str) {
         rest = after;
     }
     (&text[..text.len() - rest.len()], rest)
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }

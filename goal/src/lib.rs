@@ -59,11 +59,6 @@ impl Goals {
         self.pursuit.pause(harness, reason)
     }
 
-    /// The user has answered a question from outside the session: a blocked goal goes on.
-    pub fn unblock(&self, harness: &Harness) -> Result<()> {
-        self.pursuit.unblock(harness)
-    }
-
     /// Passes on each event of the main session, once the goal has taken account of it. Only the first call counts.
     pub fn follow(&self, follower: impl Fn(&SessionEvent) + Send + Sync + 'static) {
         self.follower.get_or_init(|| Box::new(follower));
@@ -214,6 +209,10 @@ impl services::Goals for Goals {
 
     fn rouse(&self, harness: &Harness) -> Result<()> {
         self.pursuit.rouse(harness)
+    }
+
+    fn hand_over(&self, harness: &Harness) -> Result<()> {
+        self.pursuit.hand_over(harness).and(self.file.hand_over(harness))
     }
 }
 

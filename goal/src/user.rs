@@ -93,13 +93,3 @@ pub(crate) async fn check_prices(harness: &Harness, budget: Budget, judged: bool
     catalog.primary.iter().chain(&judge).try_for_each(|choice| budget.check_price(&catalog, &choice.model))?;
     Ok(Some(catalog))
 }
-
-/// Models often send an empty string for a parameter that they mean to leave out.
-pub(crate) fn given(text: Option<String>) -> Option<String> {
-    text.map(|text| text.trim().to_owned()).filter(|text| !text.is_empty())
-}
-
-/// The first word, and the rest.
-pub(crate) fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
-}

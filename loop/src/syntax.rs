@@ -3,6 +3,7 @@
 use std::str::FromStr;
 
 use reins_core::budget::{Budget, Flag, Flags};
+use reins_core::text::first_word;
 use reins_core::{Error, Result};
 
 use crate::values::{Cap, Span, Threshold};
@@ -90,10 +91,6 @@ fn refuse_stray_limits(prompt: &str, known: &[Flag]) -> Result<()> {
         return Err(Error::usage(format!("{word} comes after the interval")).help(format!("flags go first: {FORM}")));
     }
     flags.refuse_strays(known)
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim()))
 }
 
 fn value_of<T: FromStr<Err = Error>>(flags: &Flags<'_>, flag: Flag) -> Result<Option<T>> {

@@ -60,9 +60,15 @@ impl Settings {
 pub struct Plans {
     plan: watch::Sender<Plan>,
     run: Arc<Mutex<Run>>,
+    ignores_default: bool,
 }
 
 impl Plans {
+    /// For a session that nobody sits at. Starting it in plan mode, as `plan.default` asks, would hold its work for good.
+    pub fn unattended() -> Self {
+        Self { ignores_default: true, ..Self::default() }
+    }
+
     fn plan(&self) -> Plan {
         self.plan.borrow().clone()
     }
@@ -178,7 +184,7 @@ impl Module for Plans {
     }
 
     fn open(&self, harness: &Harness) -> Result<()> {
-        if !self.restore(harness)? && harness.is_new() && Settings::of(harness).default {
+        if !self.restore(harness)? && harness.is_new() && !self.ignores_default && Settings::of(harness).default {
             self.advance(harness, Event::Enter(PlanFile::fresh(harness)))?;
         }
         Ok(())

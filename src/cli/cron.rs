@@ -179,7 +179,8 @@ impl Add {
         let (model, grants, approve) = (self.model.clone(), self.grants.clone(), self.approve);
         let launch = Launch { file: file.path().into(), cwd, model, grants, approve, ..Launch::default() };
         let options = Options {
-            modules: pi_reins::Modules { permission, ..Default::default() }.all(),
+            modules: pi_reins::Modules { permission, plans: reins_plan::Plans::unattended(), ..Default::default() }
+                .all(),
             notices: Some(Arc::new(|_, text: &str| eprintln!("{text}"))),
             ..Options::default()
         };

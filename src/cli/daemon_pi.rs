@@ -34,6 +34,7 @@ impl Opener for HeadlessPi {
             permission: Permission::with(Overrides { mode: Some(launch.mode), grants: launch.grants.clone() })?,
             cron: if carry_on { Cron::default() } else { Cron::only_for(launch.clone()) },
             detach: Detach::in_daemon(),
+            plans: reins_plan::Plans::unattended(),
             ..Modules::default()
         };
         let options = Options {
@@ -89,11 +90,8 @@ impl Module for Parked {
 
 async fn stay(harness: &Harness, carry_on: bool, leave: &CancellationToken) -> Result<()> {
     harness.require_ownership()?;
-    // Handing it over was the word that a reopened goal waits for.
-    if let Some(goals) = harness.goals().filter(|_| carry_on)
-        && goals.standing(harness).is_some_and(|goal| !goal.waiting)
-    {
-        goals.rouse(harness)?;
+    if let Some(goals) = harness.goals().filter(|_| carry_on) {
+        goals.hand_over(harness)?;
     }
     if leave.run_until_cancelled(harness.quiet()).await.is_some() {
         return if harness.closing().is_cancelled() {

@@ -64,6 +64,7 @@ impl Common {
     pub fn modules(&self) -> Result<Modules> {
         Ok(Modules {
             permission: Permission::with(Overrides { mode: self.mode, grants: self.grants.clone() })?,
+            plans: reins_plan::Plans::unattended(),
             #[cfg(feature = "remote")]
             remote: self.server.server()?.map(reins_remote::Remote::at).unwrap_or_default(),
             ..Modules::default()

@@ -2,7 +2,7 @@
 
 use std::path::PathBuf;
 
-use reins_core::text::for_terminal;
+use reins_core::text::{first_word, for_terminal};
 use reins_core::{Error, Harness, Level, Message, Result};
 
 use crate::{History, NAME, Snapshot, announce};
@@ -37,10 +37,6 @@ pub(crate) async fn run(harness: &Harness, arguments: &str) -> Result<()> {
     };
     said.inspect(|said| harness.frontend().notify(Level::Lasting, &for_terminal(said)));
     Ok(())
-}
-
-fn first_word(text: &str) -> (&str, &str) {
-    text.split_once(char::is_whitespace).map_or((text, ""), |(word, rest)| (word, rest.trim_start()))
 }
 
 async fn browse(harness: &Harness, history: &History) -> Result<Option<String>> {

@@ -1,7 +1,7 @@
 //! `/inbox` with nothing after it: dialogs that go through the session's open items.
 
-use reins_core::budget::{Budget, Flags};
-use reins_core::{Error, Harness, Level, Result};
+use reins_core::budget::Budget;
+use reins_core::{Harness, Level, Result};
 
 use super::{Answer, Item, Subject};
 use crate::{Away, Records};
@@ -89,9 +89,5 @@ fn as_code(text: &str) -> String {
 }
 
 pub(crate) fn resume_with(typed: &str) -> Result<Answer> {
-    let flags = Flags::split(typed, &Budget::FLAGS)?;
-    if !flags.rest.is_empty() {
-        return Err(Error::usage("resume takes only budget flags").help("for example, --cost 10"));
-    }
-    Ok(Answer::Resume { limits: Budget::from_flags(&flags)? })
+    Ok(Answer::Resume { limits: Budget::for_resume(typed)? })
 }

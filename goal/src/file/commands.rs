@@ -1,14 +1,14 @@
 //! `/goals`.
 
 use reins_core::budget::{Budget, Flags};
+use reins_core::text::first_word;
 use reins_core::{CommandSpec, Error, Harness, Level, Result};
 
 use super::review::{Decision, review};
 use super::{Attachment, GoalsFile, Phase, Schedule, TOPIC, disk, tools, wording};
 use crate::judge::{self, Choice};
-use crate::pursuit::commands::only_limits;
 use crate::settings::{GoalSettings, Span};
-use crate::user::{self, first_word};
+use crate::user;
 use crate::{Goals, folder, time_of_day};
 
 const SUBCOMMANDS: [&str; 10] =
@@ -41,7 +41,7 @@ pub(crate) async fn run(goals: &Goals, harness: &Harness, arguments: &str) -> Re
         }
         ("every", _) => file.set_interval(harness, rest).map(|()| status())?,
         ("pause", "") => file.pause(harness, "by /goals pause").map(|()| status())?,
-        ("resume", _) => resume(goals, harness, only_limits(rest)?).await.map(|()| status())?,
+        ("resume", _) => resume(goals, harness, Budget::for_resume(rest)?).await.map(|()| status())?,
         ("clear", "") => {
             let label = file.attachment()?.label();
             file.clear(harness)?;

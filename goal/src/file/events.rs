@@ -20,6 +20,12 @@ impl Live {
         }
     }
 
+    fn take_word(&mut self, harness: &Harness) {
+        if self.schedule.next_wake.is_none() {
+            self.reschedule(harness);
+        }
+    }
+
     fn whole_file(&self, harness: &Harness) -> Result<Option<String>> {
         let attachment = self.attachment.as_ref().filter(|attachment| attachment.phase != Phase::Finished);
         let Some(attachment) = attachment else { return Ok(None) };
@@ -94,9 +100,19 @@ impl GoalsFile {
         })
     }
 
-    /// Stores the time that has run since the last event.
+    /// Stores what has been used, and counts nothing more until the file is next taken up.
     pub fn close(&self, harness: &Harness) -> Result<()> {
-        self.update(harness, |_| Ok(()))
+        self.update(harness, |_| Ok(()))?;
+        let mut live = self.live();
+        live.schedule.meter.stop();
+        live.save_schedule(harness)
+    }
+
+    pub fn hand_over(&self, harness: &Harness) -> Result<()> {
+        self.update(harness, |live| {
+            live.take_word(harness);
+            Ok(())
+        })
     }
 
     pub fn observe(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {
@@ -110,9 +126,7 @@ impl GoalsFile {
                 SessionEvent::Prompted(prompt) if prompt.from_user && attachment.phase != Phase::Finished => {
                     live.halted = false;
                     live.give_file_if_owed(harness);
-                    if live.schedule.next_wake.is_none() {
-                        live.reschedule(harness);
-                    }
+                    live.take_word(harness);
                     let now = time_of_day(harness.clock().now());
                     disk::add_to_interview(&attachment.path(harness), &now, &prompt.text)?;
                 }

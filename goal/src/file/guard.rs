@@ -48,8 +48,12 @@ impl GoalsFile {
         let (was, is): (Vec<_>, Vec<_>) =
             (before.goals.iter().filter(stands).collect(), after.goals.iter().filter(stands).collect());
         let main = harness.main_state();
-        let is_guarded = is.len() < was.len() && (main.automatic || !main.running) && self.live().is_working();
-        was.into_iter().find(|goal| is_guarded && !is.iter().any(|kept| kept.text == goal.text))
+        let is_guarded = (main.automatic || !main.running) && self.live().is_working();
+        let is_gone = |goal: &GoalLine| {
+            let is_cancelled = || after.goals.iter().any(|other| other.text == goal.text);
+            !is.iter().any(|kept| kept.text == goal.text) && (is.len() < was.len() || is_cancelled())
+        };
+        was.iter().copied().find(|goal| is_guarded && is_gone(goal))
     }
 
     pub fn check_call(&self, seat: &Seat, call: &ToolCall) -> Result<Verdict> {
@@ -80,6 +84,10 @@ impl GoalsFile {
             if keeps_interview(&before, &after) {
                 return Ok(Verdict::Allow);
             }
+        }
+        if !seat.reviews_results() {
+            let reason = "it names the goals file, whose changes are checked as they are made. Use bash or edit".into();
+            return Ok(Verdict::Deny { reason });
         }
         self.live().snapshots.insert((seat.agent().id.clone(), call.id.clone()), before);
         Ok(Verdict::Review)

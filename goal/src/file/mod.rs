@@ -148,6 +148,11 @@ impl Live {
         if self.schedule.message.is_some() { Some(wake) } else { self.schedule.next_wake.map(|due| wake.at(due)) }
     }
 
+    fn save_schedule(&self, harness: &Harness) -> Result<()> {
+        let key = self.attachment.as_ref().map(Attachment::schedule_key);
+        key.map_or(Ok(()), |key| harness.store().set(harness.session(), &key, &self.schedule))
+    }
+
     fn load(&mut self, harness: &Harness) -> Result<()> {
         let revision = harness.branch().load::<Option<Attachment>>(TOPIC)?;
         let inherited = revision.as_ref().is_some_and(|revision| revision.inherited);
@@ -204,16 +209,12 @@ impl GoalsFile {
         harness.require_ownership()?;
         let mut live = self.live();
         let (attachment, wake) = (live.attachment.clone(), live.wake());
-        let save_schedule = |live: &Live| {
-            let key = live.attachment.as_ref().map(Attachment::schedule_key);
-            key.map_or(Ok(()), |key| harness.store().set(harness.session(), &key, &live.schedule))
-        };
         live.schedule.meter.catch_up(harness)?;
-        save_schedule(&live)?;
+        live.save_schedule(harness)?;
         let changed = change(&mut live);
         let is_working = live.is_working();
         live.schedule.meter.switch(harness, is_working, is_working)?;
-        save_schedule(&live)?;
+        live.save_schedule(harness)?;
         if live.attachment != attachment {
             harness.branch().save(TOPIC, &live.attachment)?;
             harness.warn_once(live.publish_change(harness, attachment.as_ref()));

@@ -1,5 +1,6 @@
 //! The review, whose Ready is the only way in which a goals file starts.
 
+use reins_core::background::given;
 use reins_core::budget::short_time;
 use reins_core::services::Departure;
 use reins_core::text::count;
@@ -7,7 +8,7 @@ use reins_core::{Error, Harness, Level, Result};
 
 use super::document::{Document, with_line_feeds};
 use super::{Attachment, Phase, disk, wording};
-use crate::{Goals, folder, fresh_id, judge, time_of_day, user};
+use crate::{Goals, folder, fresh_id, judge, time_of_day};
 
 const OPTIONS: [&str; 4] = ["Ready", "Refine", "Edit", "Cancel"];
 
@@ -37,7 +38,7 @@ pub(super) async fn review(goals: &Goals, harness: &Harness) -> Result<Decision>
             }
             Some("Ready") => break shown,
             Some("Refine") => {
-                let Some(feedback) = user::given(dialog.edit("What should change?", "").await?) else { continue };
+                let Some(feedback) = given(dialog.edit("What should change?", "").await?) else { continue };
                 disk::add_to_interview(&path, &time_of_day(harness.clock().now()), &feedback)?;
                 return Ok(Decision::Refine(wording::refine(&label, &feedback)));
             }

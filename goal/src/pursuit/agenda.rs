@@ -65,7 +65,7 @@ impl Agenda {
         let Some(revision) = harness.branch().load::<Self>(NAME)? else { return Ok(Default::default()) };
         let mut agenda = revision.value;
         for goal in agenda.goal.iter_mut().chain(agenda.queue.iter_mut().map(|queued| &mut queued.goal)) {
-            let stored = |session| harness.store().get::<Tally>(session, &tally_key(&goal.id));
+            let stored = |session| harness.store().get::<Tally>(session, &tally_key(goal));
             goal.tally = match (stored(harness.session())?, &agenda.owner) {
                 (None, Some(owner)) => stored(owner)?.unwrap_or_default(),
                 (own, _) => own.unwrap_or_default(),
@@ -96,10 +96,10 @@ impl Agenda {
     }
 }
 
-fn tally_key(id: &str) -> String {
-    format!("goal.tally.{id}")
+fn tally_key(goal: &Goal) -> String {
+    format!("goal.tally.{}", goal.first_id.as_ref().unwrap_or(&goal.id))
 }
 
-pub(super) fn save_tally(harness: &Harness, id: &str, tally: &Tally) -> Result<()> {
-    harness.store().set(harness.session(), &tally_key(id), tally)
+pub(super) fn save_tally(harness: &Harness, goal: &Goal, tally: &Tally) -> Result<()> {
+    harness.store().set(harness.session(), &tally_key(goal), tally)
 }

@@ -1,10 +1,10 @@
 //! `/goal`.
 
 use reins_core::budget::{Budget, Flag, Flags, Limit};
+use reins_core::text::first_word;
 use reins_core::{CommandSpec, Error, Harness, Level, Result};
 
 use super::Terms;
-use crate::user::first_word;
 use crate::{Goals, NAME};
 
 const BARE: [&str; 7] = ["status", "pause", "resume", "cancel", "clear", "queue", "skip"];
@@ -39,7 +39,7 @@ pub(crate) async fn run(goals: &Goals, harness: &Harness, arguments: &str) -> Re
         ("queue", "") => pursuit.queue(),
         ("pause", "") => return pursuit.pause(harness, "by /goal pause"),
         ("resume", _) if rest.is_empty() || rest.starts_with("--") => {
-            return goals.resume(harness, only_limits(rest)?).await;
+            return goals.resume(harness, Budget::for_resume(rest)?).await;
         }
         ("cancel" | "clear", "") => pursuit.cancel(harness)?,
         ("skip", "") => goals.skip(harness).await?,
@@ -112,15 +112,6 @@ fn terms(arguments: &str, more: &[Flag]) -> Result<(Terms, bool)> {
         budget: Budget::from_flags(&flags)?,
     };
     Ok((terms, flags.get(HIGH.name).is_some()))
-}
-
-/// Budget flags, with nothing after them.
-pub(crate) fn only_limits(arguments: &str) -> Result<Budget> {
-    let flags = Flags::split(arguments, &Budget::FLAGS)?;
-    if !flags.rest.is_empty() {
-        return Err(Error::usage("resume takes only budget flags").help("for example, resume --tokens 200k"));
-    }
-    Budget::from_flags(&flags)
 }
 
 /// A budget with one limit, from `<n> <unit>`.

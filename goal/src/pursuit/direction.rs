@@ -56,7 +56,9 @@ impl Goals {
         };
         match direction {
             Direction::Halt if pursuit.is_going() => pursuit.pause(harness, "by `reins stop`")?,
-            Direction::Answered => pursuit.unblock(harness).and_then(|()| pursuit.rouse(harness))?,
+            Direction::Answered if !self.file.is_going() => {
+                pursuit.unblock(harness).and_then(|()| pursuit.rouse(harness))?
+            }
             Direction::Resume { driver: Driver::Goal, id, limits } => {
                 require(id)?;
                 if self.file.is_going() {

@@ -8,6 +8,7 @@ use reins_core::{
 };
 
 use super::agenda::Agenda;
+use super::agenda::save_tally;
 use super::goal::{Actor, Goal, State, WaitCause, WrapUp};
 use super::progress::fingerprint;
 use super::{Effect, Live, Pursuit, WAKE, tools, wording};
@@ -220,7 +221,12 @@ impl Pursuit {
 
     /// Stores the time that has run since the last event.
     pub fn close(&self, harness: &Harness) -> Result<()> {
-        self.update(harness, |_, _| Ok(()))
+        self.update(harness, |_, _| Ok(()))?;
+        // What the session spends before the goal is next taken up, as on a detached job's fires, is not the goal's.
+        self.live().agenda.goal.as_mut().filter(|goal| goal.is_going()).map_or(Ok(()), |goal| {
+            goal.tally.meter.stop();
+            save_tally(harness, goal, &goal.tally)
+        })
     }
 
     pub fn observe(&self, harness: &Harness, event: &SessionEvent) -> Result<()> {
@@ -269,6 +275,13 @@ impl Pursuit {
     pub fn rouse(&self, harness: &Harness) -> Result<()> {
         self.update(harness, |live, now| {
             live.agenda.goal.iter_mut().for_each(|goal| goal.rouse(now));
+            Ok(())
+        })
+    }
+
+    pub fn hand_over(&self, harness: &Harness) -> Result<()> {
+        self.update(harness, |live, _| {
+            live.agenda.goal.iter_mut().for_each(|goal| goal.tally.dormant = false);
             Ok(())
         })
     }

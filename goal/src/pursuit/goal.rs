@@ -120,6 +120,9 @@ pub(super) enum WrapUp {
 #[derive(Clone, Debug, PartialEq, Serialize, Deserialize)]
 pub(super) struct Goal {
     pub id: String,
+    /// Its id before the model replaced it. The tally stays under that one, so that no rewind refunds anything.
+    #[serde(default)]
+    pub first_id: Option<String>,
     pub terms: Terms,
     pub creator: Actor,
     /// The limits that the user gave, which the model cannot loosen.
@@ -147,7 +150,7 @@ pub(super) struct Tally {
 impl Goal {
     pub fn new(id: String, terms: Terms, creator: Actor, ceiling: Budget) -> Self {
         let (state, reason, corrections, tally) = (State::Active, String::new(), Vec::new(), Tally::default());
-        Self { id, terms, creator, ceiling, state, reason, actor: creator, corrections, tally }
+        Self { id, first_id: None, terms, creator, ceiling, state, reason, actor: creator, corrections, tally }
     }
 
     pub fn is_active(&self) -> bool {

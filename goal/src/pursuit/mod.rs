@@ -90,7 +90,7 @@ impl Live {
             let mut tally = gone.tally.clone();
             tally.meter.stop();
             tally.cancelled = self.effects.contains(&Effect::Cancel);
-            save_tally(harness, &gone.id, &tally)?;
+            save_tally(harness, gone, &tally)?;
         }
         if let Some(goal) = &mut self.agenda.goal {
             // A run that the user typed is their word, even if this process did not see it start.
@@ -107,7 +107,7 @@ impl Live {
             let is_timing = is_awake && goal.wait().is_none() && harness.hold().is_none();
             goal.tally.meter.switch(harness, is_counting, is_timing)?;
             if before.is_none_or(|before| before.id != goal.id || before.tally != goal.tally) {
-                save_tally(harness, &goal.id, &goal.tally)?;
+                save_tally(harness, goal, &goal.tally)?;
             }
         }
         if self.agenda.digest() != self.saved_digest {
@@ -173,7 +173,7 @@ impl Pursuit {
         if let (Some(goal), Some(before)) = (&mut live.agenda.goal, &mut before) {
             goal.tally.meter.catch_up(harness)?;
             if goal.tally != before.tally {
-                save_tally(harness, &goal.id, &goal.tally)?;
+                save_tally(harness, goal, &goal.tally)?;
                 before.tally.clone_from(&goal.tally);
             }
         }

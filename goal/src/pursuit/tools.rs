@@ -2,6 +2,7 @@
 
 use std::time::Duration;
 
+use reins_core::background::given;
 use reins_core::budget::{Budget, Limit};
 use reins_core::text::one_line;
 use reins_core::{Agent, Error, Harness, Invocation, Result, Seat, ToolCall, ToolOutput, ToolSpec, Verdict};
@@ -15,7 +16,7 @@ use super::machine::{STRIKES, keep_within};
 use super::timers::run_within;
 use super::{Pursuit, Report, commands, start, wording};
 use crate::settings::GoalSettings;
-use crate::user::{self, given};
+use crate::user;
 use crate::{Goals, NoInput, fresh_id, last_word};
 
 const CREATE: &str = "create_goal";
@@ -202,7 +203,10 @@ async fn replace(pursuit: &Pursuit, harness: &Harness, old: Goal, new: Terms) ->
     let text = format!("Goal {id} is active, with {}. Its usage, criterion and check carry over.", terms.budget);
     let change = format!("replace your goal with \"{}\" ({})", terms.objective, terms.budget);
     require_consent(harness, &old, &change).await?;
-    amend(pursuit, harness, &old, |goal| (goal.id, goal.terms) = (id, terms))?;
+    amend(pursuit, harness, &old, |goal| {
+        goal.first_id.get_or_insert(old.id.clone());
+        (goal.id, goal.terms) = (id, terms);
+    })?;
     Ok(last_word(text))
 }
 

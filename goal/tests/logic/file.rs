@@ -226,7 +226,11 @@ async fn an_agent_cannot_tick_a_goal_by_editing() {
 async fn an_agent_drops_a_goal_only_in_a_run_that_the_user_typed() {
     let rig = Rig::working("", SAMPLE).await;
     let edit = |old, new| rig.verdict("edit", json!({ "path": NAME, "edits": [{ "oldText": old, "newText": new }] }));
-    for (old, new) in [("2. [ ]", "2. [-]"), ("2. [ ] goal: memory stays flat\n", "")] {
+    for (old, new) in [
+        ("2. [ ]", "2. [-]"),
+        ("2. [ ] goal: memory stays flat\n", ""),
+        ("2. [ ]", "2. [ ] goal: something easy\n3. [-]"),
+    ] {
         assert!(matches!(edit(old, new).await, Verdict::Deny { reason } if reason.contains("memory stays flat")));
     }
     assert_eq!(edit("stays flat", "stays level").await, Verdict::Allow);
@@ -243,6 +247,15 @@ async fn a_shell_command_that_drops_a_goal_pauses_the_file() {
     rig.save(SAMPLE.replace("2. [ ] goal: memory stays flat\n", ""));
     assert_has(&seat.review_result(&sed, String::new()), &["paused the goals file"]);
     assert_has(&rig.notice(), &["memory stays flat", "/goals resume"]);
+}
+
+#[tokio::test(start_paused = true)]
+async fn a_background_command_may_not_name_the_file() {
+    let (rig, sed) = (Rig::working("", SAMPLE).await, format!("sed -i /flat/d {NAME}"));
+    let (call, interrupted) = (call("run_background", json!({})), Default::default());
+    let effects = reins_core::background::SideEffects { output_path: None, command: Some(("command", &sed)) };
+    let refusal = effects.clear(&rig.harness, &reins_core::Invocation { key: "1".into(), call, interrupted }).await;
+    assert_has(&refusal.unwrap_err().cause, &["names the goals file"]);
 }
 
 #[tokio::test(start_paused = true)]

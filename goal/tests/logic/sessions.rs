@@ -52,6 +52,39 @@ async fn a_reopened_goal_waits_for_a_word_with_its_clock_stopped() {
 }
 
 #[tokio::test(start_paused = true)]
+async fn handing_over_a_reopened_session_lets_its_wait_or_its_goals_file_go_on() {
+    let waiting = Rig::pursuing("fix it").await;
+    waiting.calls("goal_wait", json!({ "reason": "the build" })).await;
+    let hand_over = async |rig: Rig| {
+        let rig = rig.reopen(StartReason::Opened).await.reopen(StartReason::Restarted).await;
+        rig.harness.goals().unwrap().hand_over(&rig.harness).unwrap();
+        rig.woken_after(HOUR).await;
+    };
+    hand_over(waiting).await;
+    hand_over(Rig::working("", crate::file::SAMPLE).await).await;
+}
+
+#[tokio::test(start_paused = true)]
+async fn what_the_session_spends_while_its_goal_is_left_behind_is_not_the_goals() {
+    let rig = Rig::pursuing("fix it").await;
+    rig.says_something().await;
+    let fire = rig.fake.open("session-abc123", StartReason::Opened, Vec::new()).await;
+    assert!(rig.request_by(&reins_core::Seat::new(&fire, reins_core::Agent::main()), Purpose::Turn).await);
+    assert_eq!(rig.reopen(StartReason::Opened).await.used("tokens"), 100);
+}
+
+#[tokio::test(start_paused = true)]
+async fn rewinding_past_the_models_replacement_refunds_nothing() {
+    let rig = Rig::pursuing("first").await;
+    let early = rig.fake.record().pointers.clone();
+    rig.will_answer(&["Allow"]);
+    assert!(rig.calls("create_goal", json!({ "objective": "second", "replace": true })).await.ends_run);
+    rig.request_by(&rig.worker(), Purpose::Turn).await;
+    rig.harness.branch_changed(early);
+    assert_eq!((rig.report().objective.as_str(), rig.used("tokens")), ("first", 200));
+}
+
+#[tokio::test(start_paused = true)]
 async fn another_modules_turn_does_not_restart_a_reopened_goal() {
     let rig = Rig::pursuing("fix it").await.reopen(StartReason::Opened).await;
     rig.harness.observe(&reins_core::SessionEvent::RunStarted { automatic: true });

@@ -1,5 +1,7 @@
 //! Going on, waiting, backing off and stopping.
 
+use reins_core::Module;
+use reins_core::control::Direction;
 use reins_core::services::{Restriction, Scope};
 
 use crate::rig::*;
@@ -149,7 +151,7 @@ async fn the_same_reason_in_three_runs_in_a_row_blocks_and_an_answer_resumes() {
     rig.says_something().await;
     rig.assert_never_woken().await;
     assert_eq!((rig.status(), rig.harness.quiet().await), ("blocked", Some(3)));
-    rig.goals.unblock(&rig.harness).unwrap();
+    rig.goals.direct(&rig.harness, &Direction::Answered).await.unwrap();
     rig.woken().await;
     assert_has(&blocked("no API key").await.text, &["1 of 3"]);
 }

@@ -34,6 +34,16 @@ async fn the_daemon_fires_a_job_in_its_folder_and_mode_keeps_the_machine_awake_a
 }
 
 #[tokio::test]
+async fn a_job_fires_though_new_sessions_start_in_plan_mode() {
+    let machine = Machine::new(|_| Reply::text("Done.")).await;
+    machine.config("[plan]\ndefault = true");
+    machine.add(&[]).await;
+    machine.make_due();
+    let _daemon = machine.daemon().await;
+    assert_eq!(machine.ended_fire().await.outcome, "completed");
+}
+
+#[tokio::test]
 async fn a_fire_that_never_ends_is_stopped_by_its_cost() {
     let machine = Machine::new(|_| Reply::call("bash", json!({ "command": "true" }))).await;
     machine.add(&["--cost", "0.000001"]).await;

@@ -304,3 +304,17 @@ async fn bad_input_is_refused_with_the_right_form() {
     }
     assert_has(&rig.command("goals", "judge fake/model").await, &["fake/model"]);
 }
+
+#[tokio::test(start_paused = true)]
+async fn an_answer_in_the_inbox_resumes_no_blocked_goal_beside_the_file() {
+    let rig = Rig::pursuing("fix it").await;
+    for _ in 0..2 {
+        rig.calls("update_goal", json!({ "status": "blocked", "reason": "no key" })).await;
+        rig.next_wake().await.unwrap();
+    }
+    rig.calls("update_goal", json!({ "status": "blocked", "reason": "no key" })).await;
+    rig.says_something().await;
+    rig.command("goals", "new a faster import").await;
+    reins_core::Module::direct(&rig.goals, &rig.harness, &reins_core::control::Direction::Answered).await.unwrap();
+    assert_eq!(rig.status(), "blocked");
+}

@@ -1202,7 +1202,7 @@ ${text}`,
           resolve(true);
         };
         messages.forEach(
-          (message, at) => at < messages.length - 1 ? this.send(message, { triggerTurn: false }) : this.send(message, { triggerTurn: true }, { wakes: ids })
+          (message, at) => this.send(message, { triggerTurn: at === messages.length - 1 }, { wakes: ids.slice(at, at + 1) })
         );
         this.onSent();
       });

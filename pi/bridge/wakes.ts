@@ -70,10 +70,9 @@ export class Wakes {
         clearTimeout(unstarted);
         resolve(true);
       };
+      // Each has its own id, since Pi stores them one by one and may be killed before the last.
       messages.forEach((message, at) =>
-        at < messages.length - 1
-          ? this.send(message, { triggerTurn: false })
-          : this.send(message, { triggerTurn: true }, { wakes: ids }),
+        this.send(message, { triggerTurn: at === messages.length - 1 }, { wakes: ids.slice(at, at + 1) }),
       );
       this.onSent();
     });

@@ -73,6 +73,30 @@ async fn ten_tasks_that_end_together_share_a_turn() {
 }
 
 #[tokio::test]
+async fn results_that_pi_stored_just_before_it_was_killed_are_not_told_again_with_the_rest_of_their_turn() {
+    let latch = Latch::default();
+    let world = held_by(&latch).await;
+    let (killer, fatal) = (world.agent_dir.join("extensions/kill.js"), r#"event.message?.customType === "reins-task""#);
+    let handler = format!(r#"(event) => void ({fatal} && process.kill(process.pid, "SIGKILL"))"#);
+    world.write(&killer, format!(r#"export default (pi) => pi.on("before_agent_start", {handler});"#));
+    let mut pi = world.rpc().await;
+    pi.prompt(&json!(vec![json!(["run_background", { "prompt": "Look" }]); 3]).to_string()).await;
+    world.wait_for_requests(3, is_worker).await;
+    let (file, engine) = (pi.session_file().await, pi.engine_pid());
+    latch.open();
+    all_end(&[engine]).await;
+    let stored = || world.read(&file).matches(r#""customType":"reins-task""#).count();
+    assert_eq!(stored(), 2);
+
+    std::fs::remove_file(killer).unwrap();
+    let mut pi = world.reopen(&file).await;
+    pi.prompt("[]").await;
+    until("the last result", || stored() >= 3).await;
+    pi.exit().await;
+    assert_eq!(stored(), 3);
+}
+
+#[tokio::test]
 async fn a_result_that_a_blocking_call_gave_is_not_told_again() {
     let world = World::new(parent).await;
     let mut pi = world.rpc().await;

@@ -63,7 +63,7 @@ impl<'a> Roster<'a> {
         let task = self.tasks.iter().filter(|task| task.phase == Phase::Running).find(is_it);
         if let Some((tasks, task)) = self.harness.tasks().zip(task) {
             tasks.stop_for_user(self.harness, &task.id);
-        } else if !self.harness.workers().is_some_and(|workers| workers.stop_member(&self.harness, &AgentId(id.into())))
+        } else if !self.harness.workers().is_some_and(|workers| workers.stop_member(self.harness, &AgentId(id.into())))
         {
             return Err(Error::refused(format!("{id} has ended already")));
         }

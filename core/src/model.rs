@@ -70,19 +70,20 @@ pub struct Usage {
 impl Usage {
     /// Cache reads are left out: they recount the same conversation at every turn.
     pub fn tokens(&self) -> u64 {
-        self.input + self.output + self.cache_write
+        self.input.saturating_add(self.output).saturating_add(self.cache_write)
     }
 }
 
+/// Saturates, since the counts are a provider's word, and one that wrapped round would refill a budget.
 impl Add for Usage {
     type Output = Self;
 
     fn add(self, other: Self) -> Self {
         Self {
-            input: self.input + other.input,
-            output: self.output + other.output,
-            cache_read: self.cache_read + other.cache_read,
-            cache_write: self.cache_write + other.cache_write,
+            input: self.input.saturating_add(other.input),
+            output: self.output.saturating_add(other.output),
+            cache_read: self.cache_read.saturating_add(other.cache_read),
+            cache_write: self.cache_write.saturating_add(other.cache_write),
             cost: self.cost + other.cost,
             estimated: self.estimated || other.estimated,
         }
@@ -92,5 +93,16 @@ impl Add for Usage {
 impl Sum for Usage {
     fn sum<I: Iterator<Item = Self>>(usages: I) -> Self {
         usages.fold(Self::default(), Add::add)
+    }
+}
+
+#[cfg(test)]
+mod tests {
+    use super::*;
+
+    #[test]
+    fn an_absurd_count_of_tokens_does_not_wrap_round() {
+        let absurd = Usage { input: u64::MAX, output: 1, ..Usage::default() };
+        assert_eq!((absurd + absurd).tokens(), u64::MAX);
     }
 }
